@@ -1,0 +1,1 @@
+"""Layout shifts: read from reports, or recorded, then placed in source."""

@@ -1,0 +1,1 @@
+"""What the CSS means: pure functions from text to findings."""

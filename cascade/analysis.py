@@ -1,0 +1,213 @@
+"""Keeps a project's static findings up to date, re-checking only what an edit touches."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+
+from msgspec import Struct, field
+
+from tiebreak.cascade.checks import (
+    dead_declaration,
+    order_sensitive,
+    redeclared_selector,
+    shared_keyframes,
+    unresolved_link,
+)
+from tiebreak.cascade.checks.draft import Draft, Project
+from tiebreak.cascade.index import Changes, Index
+from tiebreak.cascade.judge import Verdict, judge_elements, judge_selector
+from tiebreak.cascade.linker import Linked, link
+from tiebreak.cascade.logic import ALWAYS
+from tiebreak.cascade.markup import Document
+from tiebreak.cascade.placement import Placement
+from tiebreak.cascade.properties import FLOW_PROPERTIES, LEFT_TO_RIGHT, Flow
+from tiebreak.cascade.resolver import Files
+from tiebreak.cascade.selectors import Selector
+from tiebreak.cascade.sheet import Block, Declaration, Rule
+from tiebreak.cascade.sources import Sources
+from tiebreak.cascade.subjects import FlowRule, Subject, Subjects
+from tiebreak.cascade.text import Span
+
+
+class Options(Struct, frozen=True):
+    is_own: Callable[[str], bool] = lambda path: True
+    is_page: Callable[[str], bool] = lambda path: True
+    sheets: Sequence[str] = ()
+    remote: Mapping[str, str] = field(default_factory=dict)
+
+
+def _flow_rules(blocks: Iterable[Block]) -> Iterator[FlowRule]:
+    for block in blocks:
+        for rule in block.rules:
+            for declaration in rule.declarations:
+                if declaration.name in FLOW_PROPERTIES and declaration.longhands:
+                    value, is_unconditional = declaration.longhands[declaration.name], rule.condition is ALWAYS
+                    yield from ((each.selector, declaration.name, value, is_unconditional) for each in rule.branches)
+
+
+class Analysis:
+    """Not for use from two threads at once."""
+
+    def __init__(self, files: Files, options: Options | None = None) -> None:
+        self.options = options or Options()
+        self.sources = Sources(files, self.options.remote)
+        self.index = Index()
+        self.linked = Linked()
+        self.subjects = Subjects({}, (), ())
+        self.placement = Placement(self.sources, self.index, self.options.is_own)
+        self.flow: Flow = LEFT_TO_RIGHT  # of all elements, or unknown
+        self._project = Project(self.placement.span, self.placement.is_own, self.element)
+        self._documents: list[Document] = []
+        self._evidence: object = None
+        self._flow_rules: list[FlowRule] = []
+        self._verdicts: dict[Selector | Subject, Verdict] = {}
+        self._about: defaultdict[Declaration, set[Selector | Subject]] = defaultdict(set)
+        self._drafts: dict[object, list[Draft]] = {}
+
+    def update(self, changed: Collection[str] | None = None) -> None:
+        """Takes in the edited files. With None, any file may have changed, come or gone."""
+        is_relinked = self._link(changed)
+        changes = self.index.set_sheets(self.linked.sheets)
+        is_reordered = is_relinked and self.index.set_cascades(page.cascade for page in self.linked.pages)
+        is_regrouped = self._regroup(changes, is_relinked)
+        is_remapped = self.placement.update(changed)
+        blocks = changes.blocks_added
+        if is_reordered or is_regrouped or is_remapped:
+            blocks = [block for sheet in self.index.sheets.values() for block in sheet.blocks]
+            self._verdicts, self._about, self._drafts = {}, defaultdict(set), {}
+            stale: set[Selector | Subject] = {*self.index.rules, *self.subjects.members}
+            touched, names = set(self.index.rules), set(self.index.keyframes)
+        else:
+            stale, touched = self._stale(changes), changes.touched
+            names = {each.name for block in changes.blocks_added + changes.blocks_removed for each in block.keyframes}
+        declarations = {declaration for key in stale for declaration in self._judge(key)}
+        for declaration in declarations | (self._about.keys() if is_relinked else set()):  # messages name markup lines
+            self._keep(declaration, self._declaration_drafts(declaration))
+        for selector in touched:
+            self._keep(selector, self._redeclarations(selector))
+        for name in names:
+            namesakes = self.index.keyframes[name]
+            orderings = self.index.orderings(frozenset(each.place.anchor.sheet for each in namesakes))
+            self._keep(name, shared_keyframes.report(namesakes, orderings, self._project) if namesakes[1:] else ())
+        for block in changes.blocks_removed:
+            self._keep(block, ())
+        for block in (block for block in blocks if block.refusals):
+            self._keep(block, (Draft("past-limit", "error", f"Not analysed: {why}", at) for at, why in block.refusals))
+        if is_relinked or None not in self._drafts:
+            self._keep(None, map(unresolved_link.report, self.linked.broken))
+
+    def drafts(self) -> Iterator[Draft]:
+        return (draft for drafts in self._drafts.values() for draft in drafts)
+
+    def ties(self) -> Iterator[order_sensitive.Tie]:
+        return (tie for verdict in self._verdicts.values() for tie in verdict.ties)
+
+    def element(self, number: int) -> tuple[str, Span]:
+        forest = self.subjects.forest
+        document = forest.document_of[number]
+        span = self._documents[document].span(number - forest.first_of[document])
+        return f"{forest.elements[number]} ({self.sources.where(span)})", span
+
+    def _keep(self, key: object, drafts: Iterable[Draft]) -> None:
+        if kept := list(drafts):
+            self._drafts[key] = kept
+        else:
+            self._drafts.pop(key, None)
+
+    def _link(self, changed: Collection[str] | None) -> bool:
+        """Links again, unless only sheets changed, and not in their imports or layers."""
+        sheets = self.linked.sheets
+        if changed is not None and all(path in sheets for path in changed):
+            edited = {path: self.sources.sheet(path) for path in changed}
+            if all(sheet.links == sheets[path].links for path, sheet in edited.items()):
+                sheets.update(edited)
+                return False
+        if changed is None:
+            self.sources.files_came_or_went()
+        self.linked = link(self.sources, self.options.is_page, self.options.sheets, self.options.is_own)
+        self._documents = list(self.linked.markup)
+        return True
+
+    def _regroup(self, changes: Changes, is_relinked: bool) -> bool:
+        """Matches everything again if the markup, or the direction of any of it, has changed."""
+        gone, new = list(_flow_rules(changes.blocks_removed)), list(_flow_rules(changes.blocks_added))
+        evidence = self._evidence
+        if is_relinked:
+            evidence = [(each.elements, cascades) for each, cascades in self.linked.markup.items()], self.linked.toggles
+        if gone == new and (evidence is self._evidence or evidence == self._evidence):
+            return False
+        self._evidence = evidence
+        self._flow_rules += new
+        for rule in gone:
+            self._flow_rules.remove(rule)
+        self.subjects = Subjects(self.linked.markup, self.linked.toggles, self._flow_rules)
+        self.subjects.update(self.index.rules, ())
+        flows = {subject.flow for subject in self.subjects.members} or {LEFT_TO_RIGHT}
+        self.flow = flows.pop() if len(flows) == 1 else ""
+        return True
+
+    def _stale(self, changes: Changes) -> set[Selector | Subject]:
+        stale: set[Selector | Subject] = {*changes.touched}
+        stale |= self.subjects.update(changes.selectors_added, changes.selectors_removed)
+        index, blocks = self.index, changes.blocks_added + changes.blocks_removed
+        edited = frozenset().union(*(index.footprint(rule, self.flow)[0] for block in blocks for rule in block.rules))
+        for selector in changes.touched:
+            stale |= self.subjects.reached_by(selector)
+            for narrow in index.selectors.maybe_narrower(selector):
+                if any(not edited.isdisjoint(index.footprint(rule, self.flow)[0]) for rule, _ in index.rules[narrow]):
+                    stale.add(narrow)
+        return stale
+
+    def _judge(self, key: Selector | Subject) -> set[Declaration]:
+        """Replaces one verdict, and returns the declarations that the old or the new one is about."""
+        before = self._concerned(self._verdicts.pop(key)) if key in self._verdicts else set()
+        for declaration in before:
+            self._about[declaration].discard(key)
+        if isinstance(key, Selector) and key in self.index.rules:
+            verdict = judge_selector(self.index, key, self.flow)
+        elif isinstance(key, Subject) and key in self.subjects.members:
+            verdict = judge_elements(self.index, key, min(self.subjects.members[key]))
+        else:
+            return before
+        if after := self._concerned(verdict):
+            self._verdicts[key] = verdict
+        for declaration in after:
+            self._about[declaration].add(key)
+        return before | after
+
+    @staticmethod
+    def _concerned(verdict: Verdict) -> set[Declaration]:
+        return {*verdict.defeated, *(each.declaration for tie in verdict.ties for each in (tie.loser, tie.winner))}
+
+    def _declaration_drafts(self, declaration: Declaration) -> Iterator[Draft]:
+        verdicts = {key: self._verdicts[key] for key in self._about[declaration]}
+        if not verdicts:
+            del self._about[declaration]
+        if not verdicts or not self.placement.is_own(declaration.place):
+            return
+        ties = [
+            tie
+            for verdict in verdicts.values()
+            for tie in verdict.ties
+            if tie.loser.declaration is declaration
+            or (tie.winner.declaration is declaration and not self.placement.is_own(tie.loser.declaration.place))
+        ]
+        lost = {key: each.defeated[declaration] for key, each in verdicts.items() if declaration in each.defeated}
+        rule = next((rule for rule, _ in lost.values()), None)
+        if rule and not declaration.intended and all(branch.selector in lost for branch in rule.branches):
+            defeats = [defeat for _, found in lost.values() for defeat in found]
+            if dead := dead_declaration.report(declaration, defeats, ties, self._project):
+                yield dead
+                return
+        if ties:
+            yield order_sensitive.report(declaration, ties, self._project)
+
+    def _redeclarations(self, selector: Selector) -> Iterator[Draft]:
+        entries = self.index.rules.get(selector, ())
+        lists: defaultdict[frozenset[Selector], dict[Rule, None]] = defaultdict(dict)
+        for rule, _ in entries if len(entries) > 1 else ():
+            if rule.has_selector:
+                lists[frozenset([branch.selector for branch in rule.branches])][rule] = None
+        for selectors, rules in lists.items():
+            if len(rules) > 1 and min(selectors, key=hash) == selector:  # any one of a list's selectors reports for it
+                orderings = self.index.orderings(frozenset(rule.place.anchor.sheet for rule in rules))
+                yield from redeclared_selector.report(list(rules), orderings, self._project)

@@ -1,0 +1,160 @@
+"""order-sensitive: on one element, two declarations give one longhand different values, and only order decides."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from tiebreak.cascade.checks.draft import MAX_RELATED, Draft, Project, Rival
+from tiebreak.cascade.layers import Ordering
+from tiebreak.cascade.logic import ALWAYS, Condition, all_of, example, negate
+from tiebreak.cascade.precedence import STEPS, Contender, decided_by
+from tiebreak.cascade.selectors import Selector
+from tiebreak.cascade.sheet import ANONYMOUS, Declaration
+from tiebreak.cascade.text import shorten
+
+CODE = "order-sensitive"
+
+
+class Tie(Struct, frozen=True, gc=False):
+    longhand: str
+    winner: Contender
+    loser: Contender
+    situation: Condition  # in which it shows
+    element: int | None  # None where the selectors themselves are the evidence
+    ordering: Ordering
+
+
+def ties(
+    longhand: str, contenders: Sequence[Contender], ordering: Ordering, element: int | None, selector: Selector | None
+) -> Iterator[Tie]:
+    """The ties that nothing stronger hides. With no element, one of the pair must be written for `selector`."""
+    tied_steps = STEPS.index("layer" if ordering.mentions else "order")  # order may also rank layers
+    for at, winner in enumerate(contenders):
+        hiding = [stronger.condition for stronger in contenders[:at]]
+        passed: list[Contender] = []
+        for loser in contenders[at + 1 :]:
+            if loser.rank[:tied_steps] != winner.rank[:tied_steps]:
+                break
+            if winner.value != loser.value and _are_rivals(winner, loser, selector, ordering):
+                # After a swap the loser must still get past its own rule's later lines, and its betters in its layer.
+                betters = [
+                    each.condition for each in passed if each.rule is loser.rule or _outranks(each, loser, winner)
+                ]
+                absent = map(negate, (*hiding, *betters))
+                situation = all_of((ordering.condition, winner.condition, loser.condition, *absent))
+                if situation is ALWAYS or example(situation) is not None:
+                    yield Tie(longhand, winner, loser, situation, element, ordering)
+            passed.append(loser)
+        if winner.condition is ALWAYS:
+            return
+
+
+def _are_rivals(winner: Contender, loser: Contender, selector: Selector | None, ordering: Ordering) -> bool:
+    if not winner.candidate or not loser.candidate or winner.rule is loser.rule:
+        return False
+    if winner.declaration.intended or loser.declaration.intended:
+        return False
+    is_evident = selector is None or selector in (winner.candidate.match.selector, loser.candidate.match.selector)
+    return is_evident and decided_by(winner, loser, ordering) == "order"
+
+
+def _outranks(other: Contender, loser: Contender, winner: Contender) -> bool:
+    return loser.layer != winner.layer and other.layer == loser.layer
+
+
+def shown_value(contender: Contender, longhand: str) -> str:
+    if contender.declaration.name == longhand or ": " in contender.value or "var(" in contender.value:
+        return shorten(contender.declaration.value)
+    return shorten(re.sub(r"(#[\da-f]{6})ff\b", r"\1", contender.value))
+
+
+def describe(contender: Contender) -> str:
+    around = "".join(f" in {shorten(at_rule)}" for at_rule in reversed(contender.at_rules))
+    return f"{shorten(contender.selector_text)} {{ {shorten(contender.declaration.text)} }}{around}"
+
+
+def identity(*contenders: Contender) -> str:
+    """Names a pair by selectors, properties and conditions, and not by lines or values."""
+    return " < ".join(
+        f"{' '.join((*each.at_rules, each.selector_text))} {{{each.declaration.name}}}" for each in contenders
+    )
+
+
+def _sheet_name(key: str, other: str) -> str:
+    file, inline, _ = key.partition("#")
+    is_ambiguous = posixpath.basename(file) == posixpath.basename(other.partition("#")[0])
+    name = file if is_ambiguous else posixpath.basename(file)
+    return f"a <style> in {name}" if inline else name
+
+
+def later_sheet(winner: str, loser: str) -> str:
+    return f"{_sheet_name(winner, loser)} loads after {_sheet_name(loser, winner)}"
+
+
+def reason(winner: Contender, loser: Contender) -> str:
+    """Why the winner of a tie wins."""
+    if winner.layer != loser.layer:
+        names = [".".join("(anonymous)" if n.startswith(ANONYMOUS) else n for n in c.layer) for c in (winner, loser)]
+        return (
+            f"layer {names[0]} is first named {'before' if winner.declaration.important else 'after'} layer {names[1]}"
+        )
+    sheets = winner.declaration.place.anchor.sheet, loser.declaration.place.anchor.sheet
+    if sheets[0] != sheets[1]:
+        return later_sheet(*sheets)
+    if winner.selector_text == loser.selector_text:
+        return f"{shorten(winner.selector_text)} sets it again further down"
+    return f"{shorten(winner.selector_text)} comes after {shorten(loser.selector_text)}"
+
+
+def _other(declaration: Declaration, tie: Tie) -> Contender:
+    return tie.winner if tie.loser.declaration is declaration else tie.loser
+
+
+def by_rival(declaration: Declaration, found: Sequence[Tie], project: Project) -> list[Tie]:
+    """The best evidence against each rival, those in other sheets first."""
+
+    def merit(tie: Tie) -> tuple[object, ...]:
+        other = _other(declaration, tie).declaration.place
+        is_near = other.anchor.sheet == declaration.place.anchor.sheet
+        texts = tie.winner.selector_text, tie.loser.selector_text, tie.winner.at_rules, tie.loser.at_rules
+        is_loser = tie.loser.declaration is declaration
+        return is_near, tie.element is None, project.span(other), tie.element or 0, tie.longhand, texts, is_loser
+
+    best: dict[Declaration, Tie] = {}
+    for tie in sorted(found, key=merit) if len(found) > 1 else found:
+        best.setdefault(_other(declaration, tie).declaration, tie)
+    return list(best.values())
+
+
+def rival(declaration: Declaration, tie: Tie) -> Rival:
+    other = _other(declaration, tie)
+    return Rival(
+        other.declaration.place, f"{describe(other)} {'wins' if other is tie.winner else 'loses'} by order", "order"
+    )
+
+
+def report(declaration: Declaration, found: Sequence[Tie], project: Project) -> Draft:
+    best = by_rival(declaration, found, project)
+    tie = best[0]
+    assert tie.winner.candidate and tie.loser.candidate
+    rivals = [rival(declaration, each) for each in best[:MAX_RELATED]]
+    if tie.element is None:
+        narrowest = max(tie.loser.selector_text, tie.winner.selector_text, key=len)
+        subject = f"every {shorten(narrowest)}"
+    else:
+        subject, span = project.element(tie.element)
+        rivals.append(Rival(span, "both match this element"))
+        box = tie.winner.candidate.match.selector.pseudo_element
+        subject = f"{box} of {subject}" if box else subject
+    conditions = [
+        each for each in dict.fromkeys(tie.winner.at_rules + tie.loser.at_rules) if not each.startswith("@layer")
+    ]
+    states = sorted(name for name, value in (example(tie.situation) or {}).items() if name[0] in ":." and value)
+    when = f", with {' and '.join(map(shorten, conditions + states))}," if conditions + states else ""
+    value = shown_value(tie.winner, tie.longhand)
+    message = f"{tie.longhand} on {subject}{when} is {value} only because {reason(tie.winner, tie.loser)}"
+    is_near = tie.winner.declaration.place.anchor.sheet == tie.loser.declaration.place.anchor.sheet
+    identities = tuple(identity(each.loser, each.winner) for each in best)
+    return Draft(CODE, "hint" if is_near else "warning", message, declaration.place, tuple(rivals), identities)

@@ -1,0 +1,66 @@
+"""order-sensitive, for @keyframes that share a name: the later replaces the earlier whole."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from tiebreak.cascade.checks.draft import Draft, Project, Rival
+from tiebreak.cascade.checks.order_sensitive import CODE, later_sheet
+from tiebreak.cascade.layers import Ordering
+from tiebreak.cascade.logic import all_of, both, example, negate
+from tiebreak.cascade.sheet import Keyframes, Place
+
+
+def _values(keyframes: Keyframes) -> dict[tuple[str, str], tuple[str, Place]]:
+    return {
+        (offset, longhand): (value, declaration.place)
+        for offset, declaration in keyframes.frames
+        for longhand, value in declaration.longhands.items()
+    }
+
+
+def _difference(own: Keyframes, other: Keyframes) -> Place | None:
+    """The first declaration that the other does not repeat."""
+    theirs = _values(other)
+    return next((at for key, (value, at) in _values(own).items() if key not in theirs or theirs[key][0] != value), None)
+
+
+def report(namesakes: Sequence[Keyframes], orderings: Iterable[Ordering], project: Project) -> Iterator[Draft]:
+    rivals: defaultdict[Keyframes, dict[Keyframes, Keyframes]] = defaultdict(
+        dict
+    )  # each rival, and which of the two wins
+    for ordering in orderings:
+        ranked = []
+        for each in namesakes:
+            for at, load in ordering.loads.get(each.place.anchor.sheet, ()):
+                if (layer := load.layer_of(each.layer)) in ordering.ranks:
+                    rank = not each.is_prefixed, ordering.ranks[layer], at, project.span(each.place)
+                    ranked.append((rank, each, load, layer, both(load.condition, each.condition)))
+        ranked.sort(key=lambda entry: entry[0], reverse=True)
+        for at, (_, winner, load, layer, condition) in enumerate(ranked):
+            unhidden = [ordering.condition, condition, *(negate(stronger[4]) for stronger in ranked[:at])]
+            for _, loser, other_load, other_layer, other_condition in ranked[at + 1 :]:
+                is_tie = layer == other_layer or ordering.swap_flips(load, layer, other_load, other_layer)
+                if not is_tie or winner.is_prefixed != loser.is_prefixed or winner.intended or loser.intended:
+                    continue
+                differs = _difference(loser, winner) or _difference(winner, loser)
+                if differs and example(all_of((*unhidden, other_condition))) is not None:
+                    own, other = (loser, winner) if project.is_own(loser.place) else (winner, loser)
+                    rivals[own][other] = winner
+    for own, others in rivals.items():
+        if not project.is_own(own.place):
+            continue
+        sheet = own.place.anchor.sheet
+        ordered = sorted(others, key=lambda other: (other.place.anchor.sheet == sheet, project.span(other.place)))
+        first, wins = ordered[0], others[ordered[0]] is own
+        pair = (sheet, first.place.anchor.sheet)[:: 1 if wins else -1]
+        why = later_sheet(*pair) if pair[0] != pair[1] else "of their order in this file"
+        message = (
+            f"@keyframes {own.name} {'replaces' if wins else 'is replaced by'} another of that name, only because {why}"
+        )
+        related = tuple(
+            Rival(_difference(each, own) or each.place, f"@keyframes {own.name}", "order") for each in ordered
+        )
+        place = _difference(own, first) or own.place
+        yield Draft(
+            CODE, "warning" if pair[0] != pair[1] else "hint", message, place, related, (f"@keyframes {own.name}",)
+        )

@@ -1,0 +1,25 @@
+"""What every check reports, and every interface shows."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from tiebreak.cascade.text import Span
+
+Severity = Literal["error", "warning", "information", "hint"]
+
+
+class Related(Struct, frozen=True, gc=False):
+    span: Span
+    message: str
+    decided_by: str = ""
+
+
+class Finding(Struct, frozen=True, gc=False):
+    code: str
+    severity: Severity
+    message: str
+    span: Span
+    related: tuple[Related, ...] = ()
+    identities: tuple[str, ...] = ()  # what it is about, in terms that survive edits elsewhere: one for each rival
+    details: dict[str, Any] | None = None  # more keys for its JSON form

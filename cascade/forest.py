@@ -1,0 +1,59 @@
+"""All the elements of a project, numbered in document order and indexed for matching."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from tiebreak.cascade.markup import Document, Element
+
+
+class Forest:
+    def __init__(self, documents: Sequence[Document]) -> None:
+        self.elements: list[Element] = []
+        self.parent: list[int] = []
+        self.document_of: list[int] = []
+        self.first_of: list[int] = []  # each document's first element
+        self.children: defaultdict[int, list[int]] = defaultdict(list)
+        self.named: defaultdict[tuple[str, str], set[int]] = defaultdict(set)  # by ("tag" | "#" | "." | "[", name)
+        self.unplaced: set[int] = set()  # those whose siblings are unknown
+        for number, document in enumerate(documents):
+            self._add(number, document)
+        self.everything = set(range(len(self.elements)))
+        self.previous = [-1] * len(self.elements)
+        self.following = [-1] * len(self.elements)
+        for siblings in self.children.values():
+            if siblings[0] not in self.unplaced:
+                for left, right in zip(siblings, siblings[1:], strict=False):
+                    self.following[left], self.previous[right] = right, left
+
+    def _add(self, number: int, document: Document) -> None:
+        first, named = len(self.elements), self.named
+        self.first_of.append(first)
+        self.elements += document.elements
+        self.document_of += [number] * len(document.elements)
+        for index, element in enumerate(document.elements, first):
+            parent = first + element.parent if element.parent >= 0 else -1
+            self.parent.append(parent)
+            if parent >= 0:
+                self.children[parent].append(index)
+            if not document.has_known_siblings or (parent < 0 and element.tag != "html"):
+                self.unplaced.add(index)
+            named["tag", element.tag].add(index)
+            for name in element.classes:
+                named[".", name].add(index)
+            for name in element.attributes:
+                named["[", name].add(index)
+            if "id" in element.attributes:
+                named["#", element.attributes["id"]].add(index)
+
+    def lineage(self, index: int) -> list[int]:
+        """An element, then its ancestors from the nearest."""
+        chain = []
+        while index >= 0:
+            chain.append(index)
+            index = self.parent[index]
+        return chain
+
+    def inherited(self, index: int, attribute: str) -> str:
+        """The nearest value of an attribute such as `lang` or `dir`, in lower case."""
+        found = (self.elements[each].attributes.get(attribute) for each in self.lineage(index))
+        return next((value.lower() for value in found if value is not None), "")

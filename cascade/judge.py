@@ -1,0 +1,99 @@
+"""Runs the cascade for one selector, or for one group of elements, and keeps what the checks need."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from tiebreak.cascade.checks.dead_declaration import Defeat, defeats
+from tiebreak.cascade.checks.order_sensitive import Tie, ties
+from tiebreak.cascade.index import Index, sheets_of
+from tiebreak.cascade.precedence import Candidate, contests
+from tiebreak.cascade.properties import LEFT_TO_RIGHT, Flow, targets
+from tiebreak.cascade.selectors import Selector
+from tiebreak.cascade.sheet import Declaration, Rule
+from tiebreak.cascade.subjects import Subject
+from tiebreak.cascade.syntax import parse_declarations
+
+
+class Verdict(Struct, frozen=True):
+    ties: list[Tie]
+    defeated: dict[Declaration, tuple[Rule, list[Defeat]]]  # those that never win through this selector
+
+
+def _contested(index: Index, candidates: Iterable[Candidate], flow: Flow) -> set[str]:
+    """The longhands that two rules of equal weight both name. Only there can order decide."""
+    contested: set[str] = set()
+    seen: dict[object, frozenset[str]] = {}
+    for candidate in candidates:
+        weight = index.is_layered or candidate.match.selector.specificity
+        named = index.footprint(candidate.rule, flow)[0]
+        if weight in seen:
+            contested |= seen[weight] & named
+            named |= seen[weight]
+        seen[weight] = named
+    return contested
+
+
+def judge_elements(index: Index, subject: Subject, element: int) -> Verdict:
+    boxes: defaultdict[str, list[Candidate]] = defaultdict(list)
+    loaded = index.sheets_loaded_by(subject.cascades)
+    for candidate in index.candidates(subject.matches):
+        if candidate.rule.place.anchor.sheet in loaded:
+            boxes[candidate.match.selector.pseudo_element].append(candidate)
+    found: list[Tie] = []
+    for box, candidates in boxes.items():
+        if longhands := _contested(index, candidates, subject.flow):
+            candidates = [c for c in candidates if not longhands.isdisjoint(index.footprint(c.rule, subject.flow)[0])]
+            inline = parse_declarations(subject.style) if subject.style and not box else ()
+            for ordering in index.orderings(sheets_of(candidates), subject.cascades):
+                for longhand, ranked in contests(
+                    candidates, longhands, ordering, index.sheets, subject.flow, inline
+                ).items():
+                    found += ties(longhand, ranked, ordering, element, None)
+    return Verdict(found, {})
+
+
+def judge_selector(index: Index, selector: Selector, flow: Flow) -> Verdict:
+    """`flow` is that of all the project's elements, or unknown."""
+    own = [rule for rule, _ in index.rules[selector]]
+    named: frozenset[str] = frozenset()
+    longhands: set[str] = set()
+    for rule in own:
+        once, twice = index.footprint(rule, flow)
+        longhands |= twice | (named & once)
+        named |= once
+    candidates = index.candidates_for(selector, named, flow)
+    for candidate in candidates[len(own) :]:
+        is_lighter = candidate.match.selector.specificity < selector.specificity and not index.is_layered
+        if not is_lighter or any(declaration.important for declaration in candidate.rule.declarations):
+            longhands |= named & index.footprint(candidate.rule, flow)[0]
+    if not longhands:
+        return Verdict([], {})
+
+    found: list[Tie] = []
+    beaten: defaultdict[Declaration, list[Defeat]] = defaultdict(list)
+    alive: set[Declaration] = set()
+    for ordering in index.orderings(sheets_of(candidates)):
+        ranked = contests(candidates, longhands, ordering, index.sheets, flow)
+        for longhand, contenders in ranked.items():
+            found += ties(longhand, contenders, ordering, None, selector)
+        for longhand, contenders in ranked.items():
+            for at, contender in enumerate(contenders):
+                declaration = contender.declaration
+                if contender.candidate and contender.candidate.match.selector == selector and declaration not in alive:
+                    # A page may yet be turned right to left, so only the same spelling of a side kills.
+                    spelling = targets(declaration.name, flow)[longhand]
+                    same = [
+                        each for each in contenders[:at] if targets(each.declaration.name, flow)[longhand] == spelling
+                    ]
+                    killers = defeats([*same, contender], len(same), ordering) if same else None
+                    beaten[declaration] += killers or ()
+                    alive.update(() if killers else (declaration,))
+    defeated = {
+        declaration: (rule, beaten[declaration])
+        for rule in own
+        for declaration in rule.declarations
+        if declaration in beaten and declaration not in alive and targets(declaration.name, flow).keys() <= longhands
+    }
+    return Verdict(found, defeated)

@@ -1,0 +1,201 @@
+"""Works out what each page loads, and in which order."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from tiebreak.cascade.conditions import media
+from tiebreak.cascade.layers import Cascade, Load, Mention, Route
+from tiebreak.cascade.logic import ALWAYS, both, flag
+from tiebreak.cascade.markup import Document, Reference
+from tiebreak.cascade.resolver import PAGE_SUFFIXES, SCRIPT_SUFFIXES, is_remote
+from tiebreak.cascade.scripts import Script, Toggle
+from tiebreak.cascade.sheet import LayerMention, Place, Sheet
+from tiebreak.cascade.sources import Sources
+from tiebreak.cascade.templates import STATIC, UNKNOWN
+from tiebreak.cascade.text import Span
+
+MAX_LOADS = 5_000
+MAX_IMPORT_DEPTH = 100
+_UNCOMPILED = (".scss", ".sass", ".less", ".styl")
+_NOT_APPLIED = re.compile(r"\?(inline|raw|url)\b")
+
+Site = Span | Place  # where a link is written: in markup or a script, or in a sheet
+
+
+class Page(Struct, frozen=True):
+    """A page, a script entry, the sheets that settings list, or a sheet that nothing loads."""
+
+    name: str
+    cascade: Cascade
+    sites: dict[Route, Site]
+    kind: str = "page"  # or "entry", "listed" or "alone"
+
+
+class BrokenLink(Struct, frozen=True):
+    site: Site
+    url: str
+    reason: str  # "missing", "remote", "uncompiled" or "too many"
+
+
+class Linked(Struct):
+    pages: list[Page] = field(default_factory=list)
+    sheets: dict[str, Sheet] = field(default_factory=dict)
+    markup: dict[Document, set[Cascade]] = field(default_factory=dict)  # and the cascades that it is evidence for
+    toggles: set[Toggle] = field(default_factory=set)
+    broken: dict[BrokenLink, None] = field(default_factory=dict)
+
+
+class _PageLinker:
+    def __init__(self, sources: Sources, linked: Linked, is_own: Callable[[str], bool]) -> None:
+        self.sources, self.linked, self.is_own = sources, linked, is_own
+        self.loads: list[Load] = []
+        self.mentions: list[Mention] = []
+        self.sites: dict[Route, Site] = {}
+        self.modules: set[str] = set()
+        self.markup: list[Document] = []
+        self.count = 0
+
+    def finish(self, name: str, kind: str) -> Cascade:
+        cascade = Cascade(tuple(self.loads), tuple(self.mentions))
+        self.linked.pages.append(Page(name, cascade, self.sites, kind))
+        for document in self.markup:
+            self.linked.markup.setdefault(document, set()).add(cascade)
+        return cascade
+
+    def top_level(self, sheet: Sheet, site: Site | None, query: str = "", guard: str = "") -> None:
+        self.count += 1
+        condition = both(media(query), flag(f"loaded {guard}") if guard else ALWAYS)
+        at_rules = () if media(query) is ALWAYS else (f"@media {query}",)
+        self.load(sheet, Load(sheet.key, (self.count,), condition, at_rules), site, (sheet.key,))
+
+    def load(self, sheet: Sheet, load: Load, site: Site | None, importers: tuple[str, ...]) -> None:
+        self.linked.sheets[sheet.key] = sheet
+        if site:
+            self.sites[load.route] = site
+        for number, link in enumerate(sheet.links):
+            route, condition = (*load.route, number), both(load.condition, link.condition)
+            layer = load.layer_of(link.layer)
+            if link.layer:
+                self.mentions.append(
+                    Mention(layer, route, condition, isinstance(link, LayerMention) and link.is_statement)
+                )
+            if isinstance(link, LayerMention) or link.url.startswith("data:"):
+                continue
+            resolver = self.sources.resolver
+            path = resolver.url(link.url, sheet.file) or resolver.module(link.url, sheet.file)
+            if path is None:
+                self.broken(link.place, link.url)
+            elif len(self.sites) > MAX_LOADS or len(importers) > MAX_IMPORT_DEPTH:
+                self.linked.broken[BrokenLink(link.place, link.url, "too many")] = None
+            elif path not in importers:  # browsers skip an import that closes a cycle
+                imported = Load(path, route, condition, load.at_rules + link.at_rules, layer)
+                self.load(self.sources.sheet(path), imported, link.place, (*importers, path))
+        self.loads.append(load)
+
+    def broken(self, site: Site, url: str) -> None:
+        reason = "remote" if is_remote(url) else "uncompiled" if url.endswith(_UNCOMPILED) else "missing"
+        self.linked.broken[BrokenLink(site, url.removeprefix(STATIC).replace(UNKNOWN, "…"), reason)] = None
+
+    def document(self, document: Document) -> None:
+        self.markup.append(document)
+        # A bundler adds the styles of scripts after those that the page links itself.
+        for reference in sorted(document.references, key=lambda each: each.tag == "script"):
+            path = self.sources.resolver.url(reference.url, document.file, document.base) if reference.url else None
+            if reference.tag == "script":
+                self.script_reference(reference, path)
+            elif reference.tag == "style":
+                self.top_level(
+                    self.sources.inline_sheet(reference.span), reference.span, reference.media, reference.guard
+                )
+            elif path and not path.endswith(_UNCOMPILED):
+                self.top_level(self.sources.sheet(path), reference.span, reference.media, reference.guard)
+            elif not reference.url.startswith("data:") and reference.url.strip(UNKNOWN):
+                self.broken(reference.span, reference.url)
+
+    def script_reference(self, reference: Reference, path: str | None) -> None:
+        if not reference.url:
+            self.entry(self.sources.script(reference.span.file, reference.span))
+        elif path and self.is_own(path) and path not in self.modules:
+            self.modules.add(path)
+            self.entry(self.sources.script(path))
+
+    def entry(self, script: Script) -> None:
+        """Follows imports depth first, each module once, and leaves dynamic imports until last."""
+        pending = [(each, "") for each in reversed(self.visit(script).imports)]
+        while pending:
+            each, guard = pending.pop()
+            if each.is_dynamic:
+                pending.insert(0, (replace(each, is_dynamic=False), each.specifier))
+                continue
+            path = self.sources.resolver.module(each.specifier, each.span.file)
+            if path in self.modules or _NOT_APPLIED.search(each.specifier):
+                continue
+            if path and path.lower().endswith(".css"):
+                self.top_level(self.sources.sheet(path), each.span, guard=guard)
+            elif path and path.endswith(SCRIPT_SUFFIXES) and self.is_own(path):
+                pending += [(inner, guard) for inner in reversed(self.visit(self.sources.script(path)).imports)]
+            elif each.specifier.endswith((".css", *_UNCOMPILED)):
+                self.broken(each.span, each.specifier)
+            self.modules.update([path] if path else [])
+
+    def visit(self, script: Script) -> Script:
+        self.linked.toggles |= script.toggles
+        self.markup += [script.markup] * bool(script.markup.elements)
+        return script
+
+
+def link(
+    sources: Sources, is_page: Callable[[str], bool], listed: Sequence[str], is_own: Callable[[str], bool]
+) -> Linked:
+    """`listed` is an ordered list of sheets from settings. `is_own` is false for vendors' files."""
+    linked = Linked()
+    paths = sorted(filter(is_own, sources.files.paths()))
+    reached: set[str] = set()
+    loose: list[Document] = []  # markup that may end up on any page
+
+    templates = {path: sources.documents(path) for path in paths if path.lower().endswith(PAGE_SUFFIXES)}
+    parts = {part for _, used in templates.values() for part in used}
+    for path, (documents, _) in templates.items():
+        for document in documents if path not in parts or documents[0].is_whole else ():
+            if is_page(path) and (document.is_whole or any(each.tag != "script" for each in document.references)):
+                linker = _PageLinker(sources, linked, is_own)
+                linker.document(document)
+                linker.finish(path, "page")
+                reached |= linker.modules
+            elif not document.is_whole:
+                loose.append(document)
+
+    unreached = {p: sources.script(p) for p in paths if p.endswith(SCRIPT_SUFFIXES) and p not in reached}
+    imported = {sources.resolver.module(each.specifier, path) for path in unreached for each in unreached[path].imports}
+    for path in sorted(unreached, key=imported.__contains__):
+        if path not in reached:
+            linker = _PageLinker(sources, linked, is_own)
+            linker.entry(unreached[path])
+            reached |= linker.modules
+            if linker.loads:
+                linker.finish(path, "entry")
+            else:
+                loose += linker.markup
+
+    if listed:
+        linker = _PageLinker(sources, linked, is_own)
+        for path in listed:
+            linker.top_level(sources.sheet(path), None)
+        linker.markup = [document for document, cascades in linked.markup.items() if not any(c.loads for c in cascades)]
+        linker.finish("settings", "listed")
+
+    alone = {path: sources.sheet(path) for path in paths if path.lower().endswith(".css") and path not in linked.sheets}
+    imports = ((path, each) for path in alone for each in alone[path].links if not isinstance(each, LayerMention))
+    imported = {sources.resolver.url(each.url, path) for path, each in imports}
+    for path in sorted(alone, key=imported.__contains__):
+        if path not in linked.sheets:
+            linker = _PageLinker(sources, linked, is_own)
+            linker.top_level(alone[path], None)
+            linker.finish(path, "alone")
+
+    everywhere = {page.cascade for page in linked.pages}
+    linked.markup.update(dict.fromkeys(loose, everywhere))
+    return linked

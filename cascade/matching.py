@@ -1,0 +1,220 @@
+"""Which of a project's elements a selector matches, worked out on sets of elements."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from math import inf
+
+from msgspec import Struct
+
+from tiebreak.cascade.forest import Forest
+from tiebreak.cascade.logic import ALWAYS, Condition
+from tiebreak.cascade.markup import words
+from tiebreak.cascade.scanner import comma_separated
+from tiebreak.cascade.scripts import Toggle
+from tiebreak.cascade.selector_parser import as_nth, parse_selector
+from tiebreak.cascade.selectors import ANCHOR, SCOPE, Compound, Scope, Selector, Simple, required_names
+from tiebreak.cascade.states import DYNAMIC, FIXED, has_state, state
+
+# HTML compares these attributes' values without regard to case.
+_CASELESS = frozenset("type dir lang method rel target media align valign scope shape checked disabled".split())
+_MEMO_LIMIT = 100_000
+_NONE: set[int] = set()
+
+
+class Match(Struct, frozen=True, cache_hash=True):
+    selector: Selector
+    state: Condition = ALWAYS
+    proximity: float = inf  # generations up to the nearest scope root
+
+
+class Matcher:
+    """Returned sets are shared, and must not be changed.
+
+    A selector matches `surely` if it does in every state, and otherwise it is enough that some state will do.
+    """
+
+    def __init__(self, forest: Forest, toggles: Iterable[Toggle] = ()) -> None:
+        self.forest = forest
+        self._memo: dict[object, set[int]] = {}
+        self._gains: dict[str, set[int]] = {}  # the elements that a script gives each class to
+        self._roaming: frozenset[str] = frozenset()  # classes that a script gives to we know not what
+        self.toggled: frozenset[str] = frozenset()
+        targets = [(toggle.name, self.select(toggle.target)) for toggle in toggles]
+        for name, found in targets:
+            self._gains[name] = self._gains.get(name, forest.named.get((".", name), _NONE)) | found
+        self._roaming = frozenset(name for name, found in targets if not found)
+        self.toggled = frozenset(self._gains)
+        self._memo.clear()
+
+    def select(self, selector_list: str) -> set[int]:
+        selectors = (parse_selector(selector_list[start:end]) for start, end in comma_separated(selector_list))
+        return self._any(tuple(filter(None, selectors)), False, -1)
+
+    def matches(self, selector: Selector) -> dict[Match, set[int]]:
+        """The elements that can match, by what that takes."""
+        named = self.forest.named
+        for simple in required_names(selector):
+            if (simple.kind, simple.name) not in named and simple.name not in self.toggled:
+                return {}
+        if len(self._memo) > _MEMO_LIMIT:
+            self._memo.clear()
+        found: dict[Match, set[int]] = {}
+        sure = None
+        for proximity, elements in self._by_proximity(selector, False).items():
+            if has_state(selector, self.toggled):
+                sure = set().union(*self._by_proximity(selector, True).values()) if sure is None else sure
+                found[Match(selector, state(selector, self.toggled), proximity)] = elements - sure
+                elements = elements & sure
+            always = Match(selector, ALWAYS, proximity)
+            found[always] = found[always] | elements if always in found else elements
+        return {match: elements for match, elements in found.items() if elements}
+
+    def _by_proximity(self, selector: Selector, surely: bool) -> dict[float, set[int]]:
+        if selector.scope is None:
+            found = self._chain(selector.compounds, selector.combinators, surely, -1)
+            return {inf: found} if found else {}
+        nearest: dict[int, int] = {}
+        for root, members in self._scopes(selector.scope, surely):
+            for element in members & self._chain(selector.compounds, selector.combinators, surely, root):
+                distance = self.forest.lineage(element).index(root)
+                nearest[element] = min(distance, nearest.get(element, distance))
+        grouped: defaultdict[float, set[int]] = defaultdict(set)
+        for element, distance in nearest.items():
+            grouped[distance].add(element)
+        return grouped
+
+    def _scopes(self, scope: Scope | None, surely: bool) -> list[tuple[int, set[int]]]:
+        """Each root of a scope, with the elements that are in scope of it."""
+        if scope is None:
+            return [(-1, self.forest.everything)]
+        scopes = []
+        for outer_root, outer in self._scopes(scope.outer, surely):
+            for root in outer & self._any(scope.roots, surely, outer_root):
+                limits = self._any(scope.limits, not surely, root)
+                members, level = set(), [root]
+                while level := [element for element in level if element not in limits]:
+                    members.update(level)
+                    level = [child for element in level for child in self.forest.children.get(element, ())]
+                scopes.append((root, members & outer))
+        return scopes
+
+    def _any(self, selectors: tuple[Selector, ...], surely: bool, root: int) -> set[int]:
+        found = [self._chain(each.compounds, each.combinators, surely, root) for each in selectors]
+        return found[0] if len(found) == 1 else set().union(*found)
+
+    def _chain(
+        self, compounds: tuple[Compound, ...], combinators: tuple[str, ...], surely: bool, root: int
+    ) -> set[int]:
+        key = compounds, combinators, surely, root
+        if key not in self._memo:
+            found = self._compound(compounds[0], surely, root)
+            for combinator, compound in zip(combinators, compounds[1:], strict=True):
+                if found:
+                    found = self._step(found, combinator, self._compound(compound, surely, root))
+            self._memo[key] = found
+        return self._memo[key]
+
+    def _step(self, left: set[int], combinator: str, right: set[int]) -> set[int]:
+        back = self.forest.parent if combinator in " >" else self.forest.previous
+        if combinator in ">+":
+            return {element for element in right if back[element] in left}
+        found = set()
+        reaches = {-1: False}  # whether walking back from here meets `left`
+        for element in right:
+            path, at = [], back[element]
+            while at not in reaches and at not in left:
+                path.append(at)
+                at = back[at]
+            result = at in left or reaches[at]
+            reaches.update(dict.fromkeys(path, result))
+            if result:
+                found.add(element)
+        return found
+
+    def _compound(self, compound: Compound, surely: bool, root: int) -> set[int]:
+        key = compound, surely, root
+        if key in self._memo:
+            return self._memo[key]
+        names = [simple for simple in compound if simple.kind != ":"]
+        # A class that a script toggles on we know not what can join another class or an id, but not stand alone.
+        if not surely and any(simple.kind in "#." and simple.name not in self._roaming for simple in names):
+            names = [simple for simple in names if simple.kind != "." or simple.name not in self._roaming]
+        pools = sorted((self._named(simple, surely) for simple in names), key=len) or [self.forest.everything]
+        found = pools[0].intersection(*pools[1:]) if pools[1:] else pools[0]
+        for simple in compound:
+            if found and (simple.kind == ":" or simple.operator):
+                found = self._filter(found, simple, surely, root)
+        self._memo[key] = found
+        return found
+
+    def _named(self, simple: Simple, surely: bool) -> set[int]:
+        if simple.kind == "." and not surely and simple.name in self._gains:
+            return self._gains[simple.name]
+        return self.forest.named.get((simple.kind, simple.name), _NONE)
+
+    def _filter(self, pool: set[int], simple: Simple, surely: bool, root: int) -> set[int]:
+        forest, name = self.forest, simple.name
+        if simple.kind == "[":
+            return {at for at in pool if attribute_matches(simple, forest.elements[at].attributes[name])}
+        if name in ("is", "where", "-webkit-any"):
+            return pool & self._any(simple.selectors, surely, root)
+        if name == "not":
+            return pool - self._any(simple.selectors, not surely, root)
+        if name == "has":
+            return pool & set().union(*(self._anchors(each, surely, root) for each in simple.selectors))
+        if simple == SCOPE:
+            return pool & ({root} if root >= 0 else forest.named.get(("tag", "html"), _NONE))
+        if name in ("only-child", "only-of-type"):
+            first = self._filter(pool, Simple(":", name.replace("only", "first")), surely, root)
+            return self._filter(first, Simple(":", name.replace("only", "last")), surely, root)
+        if nth := as_nth(simple):
+            among = self._any(simple.selectors, surely, root) if simple.selectors else forest.everything
+            return {at for at in (pool & among) - forest.unplaced if self._is_nth(at, *nth, among)}
+        if name == "dir":
+            return {at for at in pool if (forest.inherited(at, "dir") or "ltr") == simple.value}
+        if name == "lang":
+            return {at for at in pool if f"{forest.inherited(at, 'lang')}-".startswith(f"{simple.value}-")}
+        if name in FIXED:
+            return {at for at in pool if FIXED[name](forest, at)}
+        if name in DYNAMIC and not surely:
+            return {at for at in pool if DYNAMIC[name](forest.elements[at])}
+        return _NONE
+
+    def _is_nth(self, element: int, name: str, formula: tuple[int, int], among: set[int]) -> bool:
+        step, start = formula
+        onward, elements = self.forest.following if "last" in name else self.forest.previous, self.forest.elements
+        position, at = 1, onward[element]
+        while at >= 0 and (step > 0 or position <= start):
+            position += elements[at].tag == elements[element].tag if name.endswith("type") else at in among
+            at = onward[at]
+        return position == start if step == 0 else (position - start) % step == 0 and (position - start) // step >= 0
+
+    def _anchors(self, relative: Selector, surely: bool, root: int) -> set[int]:
+        """The elements from which a :has() argument finds something."""
+        found = self._compound(relative.compounds[-1], surely, root)
+        for combinator, compound in zip(relative.combinators[::-1], relative.compounds[-2::-1], strict=True):
+            back = self.forest.parent if combinator in " >" else self.forest.previous
+            reached = level = {back[element] for element in found} - {-1}
+            while combinator in " ~" and (level := {back[element] for element in level} - reached - {-1}):
+                reached = reached | level
+            found = reached if ANCHOR in compound else reached & self._compound(compound, surely, root)
+        return found
+
+
+def attribute_matches(simple: Simple, actual: str) -> bool:
+    operator, _, flag = simple.operator.partition("=")
+    wanted = simple.value
+    if flag or simple.name in _CASELESS:
+        wanted, actual = wanted.lower(), actual.lower()
+    match operator:
+        case "":
+            return actual == wanted
+        case "|":
+            return f"{actual}-".startswith(f"{wanted}-")
+        case "~":
+            return wanted in words(actual)
+        case "^":
+            return bool(wanted) and actual.startswith(wanted)
+        case "$":
+            return bool(wanted) and actual.endswith(wanted)
+    return bool(wanted) and wanted in actual

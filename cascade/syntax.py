@@ -1,0 +1,311 @@
+"""Parses a sheet, and after an edit only the top-level blocks that the edit touched. Never raises."""
+
+import posixpath
+import re
+from bisect import bisect_left, bisect_right
+from itertools import count
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tiebreak.cascade import conditions
+from tiebreak.cascade.logic import ALWAYS, Condition, both, flag
+from tiebreak.cascade.scanner import (
+    COMMENT,
+    MAX_DEPTH,
+    SPACE,
+    Invalid,
+    Token,
+    comma_separated,
+    find,
+    keyword,
+    significant,
+    skip,
+    skip_trivia,
+    source,
+    split_tokens,
+    tokenize,
+    without_comments,
+)
+from tiebreak.cascade.selector_parser import Context, TooLarge, parse_selector
+from tiebreak.cascade.selectors import Scope, Selector, serialize
+from tiebreak.cascade.sheet import (
+    ANONYMOUS,
+    Anchor,
+    Block,
+    Branch,
+    Declaration,
+    Import,
+    Keyframes,
+    LayerMention,
+    LayerPath,
+    Place,
+    Rule,
+    Sheet,
+)
+from tiebreak.cascade.text import common_ends
+
+_NAME = r"(?:[-\w]|[^\x00-\x7f]|\\[\da-fA-F]{1,6}\s?|\\[^\n])++"
+_PROPERTY = re.compile(rf"({_NAME})(?:\s|{COMMENT})*+:")
+_PLAIN_DECLARATION = re.compile(r"""\s*+([a-z-]++):\s*+((?:[^(){}\[\];"'\\/!]++|\([^(){}\[\]"'\\/]*+\))++)(?=[;}])""")
+_AT_KEYWORD = re.compile(rf"@({_NAME})")
+_IMPORTANT = re.compile(r"!\s*important\Z", re.I)
+_BETWEEN_BLOCKS = re.compile(rf"(?:[ \t\n\r\f]++|{COMMENT}|<!--|-->)*+")
+_INTENDED = r"/\*[\s*!]*tiebreak:\s*intended\b"
+_INTENDED_ANYWHERE = re.compile(_INTENDED, re.I)
+_INTENDED_AT_LINE_END = re.compile(rf";?[ \t]*(?={_INTENDED}){COMMENT}(?=[ \t]*(?:[\r\n}}]|\Z))", re.I)
+_CONDITIONS = {"media": conditions.media, "supports": conditions.supports, "container": conditions.container}
+_anonymous_layers = count()
+
+
+class _Surroundings(Struct, frozen=True):
+    context: Context
+    branches: tuple[Branch, ...] = ()  # what bare declarations here apply to
+    condition: Condition = ALWAYS
+    at_rules: tuple[str, ...] = ()
+    layer: LayerPath = ()
+    intended: bool = False
+    depth: int = 0
+
+
+def parse_sheet(text: str, file: str, offset: int = 0, key: str = "", previous: Sheet | None = None) -> Sheet:
+    key = key or file
+    blocks: list[Block] = []
+    starts: list[int] = []
+    position, unchanged_from, growth = 0, len(text) + 1, 0
+    if previous and previous.blocks:
+        head, tail = common_ends(previous.text, text)
+        kept = max(0, bisect_right(previous.starts, head) - 1)
+        blocks, starts, position = previous.blocks[:kept], previous.starts[:kept], previous.starts[kept]
+        unchanged_from, growth = len(text) - tail, len(text) - len(previous.text)
+    top = _Surroundings(Context(module=file if file.lower().endswith(".module.css") else ""))
+    while position < len(text):
+        if previous and position >= unchanged_from:
+            at = bisect_left(previous.starts, position - growth)
+            if previous.starts[at : at + 1] == [position - growth]:
+                blocks += previous.blocks[at:]
+                starts += [start + growth for start in previous.starts[at:]]
+                break
+        blocks.append(_BlockParser(text, position, key, file).block(top))
+        starts.append(position)
+        position += len(blocks[-1].text)
+    return Sheet(key, file, offset, text, blocks, starts)
+
+
+def parse_declarations(text: str) -> tuple[Declaration, ...]:
+    """The declarations of a style attribute."""
+    return tuple(_BlockParser(text, 0, "", "").contents(0, _Surroundings(Context()), takes_declarations=True)[0])
+
+
+def _layer_path(tokens: list[Token]) -> LayerPath:
+    names = split_tokens(significant(tokens), ".")
+    if any(len(name) != 1 or name[0].type != "ident" for name in names):
+        raise Invalid("not a layer name")
+    return tuple(name[0].value for name in names)
+
+
+def _anonymous_layer() -> LayerPath:
+    return (f"{ANONYMOUS}{next(_anonymous_layers)}",)
+
+
+class _BlockParser:
+    def __init__(self, text: str, origin: int, key: str, file: str) -> None:
+        self.text, self.origin, self.file = text, origin, file
+        self.anchor = Anchor(key)
+        self.rules: list[Rule] = []
+        self.keyframes: list[Keyframes] = []
+        self.links: list[Import | LayerMention] = []
+        self.refusals: list[tuple[Place, str]] = []
+        self.has_other_rules = False
+
+    def place(self, start: int, end: int) -> Place:
+        return Place(self.anchor, start - self.origin, min(end, len(self.text)) - self.origin)
+
+    def block(self, top: _Surroundings) -> Block:
+        start = skip(_BETWEEN_BLOCKS, self.text, self.origin)
+        at = _AT_KEYWORD.match(self.text, start)
+        end = self.rule(start, self.marked(top, self.origin, start), "") if start < len(self.text) else start
+        return Block(
+            self.anchor,
+            self.text[self.origin : end],
+            at[1].lower() if at else "",
+            tuple(self.rules),
+            tuple(self.keyframes),
+            tuple(self.links),
+            tuple(self.refusals),
+            self.has_other_rules,
+        )
+
+    def marked(self, around: _Surroundings, start: int, end: int) -> _Surroundings:
+        return replace(around, intended=True) if _INTENDED_ANYWHERE.search(self.text, start, end) else around
+
+    def contents(self, position: int, around: _Surroundings, takes_declarations: bool) -> tuple[list[Declaration], int]:
+        """Reads up to and including the closing brace."""
+        text, declarations = self.text, []
+        while True:
+            if takes_declarations and (plain := _PLAIN_DECLARATION.match(text, position)):
+                value, inner = plain[2].rstrip(SPACE), around
+                name, start, end, stop = plain[1], plain.start(1), plain.start(2) + len(value), plain.end()
+                important = False
+            else:
+                start = skip_trivia(text, position)
+                if text[start : start + 1] in "}":
+                    return declarations, min(start + 1, len(text))
+                inner = self.marked(around, position, start)
+                if text[start] == ";" and takes_declarations:
+                    position = start + 1
+                    continue
+                named = _PROPERTY.match(text, start) if takes_declarations else None
+                stop = find(text, named.end(), ";}" if named[1].startswith("--") else ";{}") if named else start
+                if not named or text.startswith("{", stop):
+                    position = self.rule(start, inner, ";}" if takes_declarations else "}")
+                    continue
+                name = tokenize(named[1])[0].value if "\\" in named[1] else named[1]
+                name = str(name) if named[1].startswith("--") else str(name).lower()
+                value = without_comments(text[named.end() : stop]).rstrip(SPACE)
+                end = named.end() + len(value)
+                value, important = (each := _IMPORTANT.subn("", value))[0].strip(SPACE), bool(each[1])
+                inner = self.marked(inner, start, stop)
+            comment = _INTENDED_AT_LINE_END.match(text, stop)
+            position = comment.end() if comment else stop + text.startswith(";", stop)
+            folder = posixpath.dirname(self.file) if "url(" in value.lower() else ""
+            intended = inner.intended or comment is not None
+            declarations.append(Declaration(name, value, important, self.place(start, end), intended, folder))
+
+    def rule(self, start: int, around: _Surroundings, stops: str) -> int:
+        """Reads an at-rule or a style rule, and returns where it ends."""
+        text = self.text
+        at = _AT_KEYWORD.match(text, start)
+        brace = find(text, start, "{" + stops + (";" if at else ""))
+        has_body = text.startswith("{", brace)
+        try:
+            if around.depth >= MAX_DEPTH:
+                raise TooLarge(f"rules nest more than {MAX_DEPTH} deep")
+            if at:
+                prelude = without_comments(text[at.end() : brace]).strip(SPACE)
+                if has_body:
+                    return self.at_rule(at[1].lower(), prelude, start, brace, around)
+                self.statement(at[1].lower(), prelude, self.place(start, brace), around)
+            elif has_body:
+                branches = self.branches(start, brace, around.context)
+                context = replace(around.context, parents=tuple(branch.selector for branch in branches))
+                return self.body(start, brace, replace(around, context=context, branches=branches), has_selector=True)
+        except TooLarge as error:
+            self.refusals.append((self.place(start, brace), str(error)))
+            self.has_other_rules = True
+        except Invalid:
+            self.has_other_rules = True
+        if has_body:
+            return min(find(text, brace + 1, "}") + 1, len(text))
+        return brace + text.startswith(";", brace)
+
+    def body(self, start: int, brace: int, inside: _Surroundings, has_selector: bool = False) -> int:
+        slot = len(self.rules)
+        declarations, end = self.contents(brace + 1, replace(inside, depth=inside.depth + 1), bool(inside.branches))
+        if declarations or has_selector:
+            where = inside.condition, inside.at_rules, inside.layer, self.place(start, end)
+            self.rules.insert(slot, Rule(inside.branches, tuple(declarations), *where, has_selector, inside.intended))
+        return end
+
+    def branches(self, start: int, end: int, context: Context) -> tuple[Branch, ...]:
+        prelude = self.text[start:end]
+        branches = []
+        for first, last in comma_separated(without_comments(prelude)):
+            written = prelude[first:last]
+            selector = parse_selector(written, context)
+            if selector is None:
+                raise Invalid(written)
+            shown = serialize(selector) if context.parents is not None or "/*" in written else " ".join(written.split())
+            branches.append(Branch(selector, shown, self.place(start + first, start + last)))
+        return tuple(branches)
+
+    def at_rule(self, name: str, prelude: str, start: int, brace: int, around: _Surroundings) -> int:
+        if name in ("keyframes", "-webkit-keyframes") and not around.branches:
+            return self.keyframes_rule(name, prelude, start, brace, around)
+        inside = replace(around, at_rules=(*around.at_rules, " ".join(f"@{name} {prelude}".split())))
+        if name in _CONDITIONS:
+            inside = replace(inside, condition=both(around.condition, _CONDITIONS[name](prelude)))
+        elif name == "starting-style":
+            inside = replace(inside, condition=both(around.condition, flag("starting style", False)))
+        elif name == "layer":
+            inside = replace(
+                inside, layer=around.layer + (_layer_path(tokenize(prelude)) if prelude else _anonymous_layer())
+            )
+            self.links.append(LayerMention(inside.layer, around.condition, False))
+        elif name == "scope":
+            context = Context(None, self.scope(prelude, around.context), around.context.module)
+            root = parse_selector("&", context)
+            assert root is not None
+            inside = replace(inside, context=context, branches=(Branch(root, ":scope", self.place(start, brace)),))
+        else:
+            raise Invalid(name)
+        return self.body(start, brace, inside)
+
+    def scope(self, prelude: str, context: Context) -> Scope:
+        def selectors(block: Token, within: Context) -> tuple[Selector, ...]:
+            found = [parse_selector(source(group), within) for group in split_tokens(block.content)]
+            if any(each is None or each.pseudo_element for each in found):
+                raise Invalid(prelude)
+            return tuple(replace(each, scope=None) for each in found if each)
+
+        tokens = significant(tokenize(prelude))
+        shape = [keyword(token) or token.type for token in tokens]
+        if shape not in ([], ["() block"], ["to", "() block"], ["() block", "to", "() block"]):
+            raise Invalid(prelude)
+        scope = Scope(selectors(tokens[0], context) if len(tokens) % 2 else (), (), context.scope)
+        return (
+            replace(scope, limits=selectors(tokens[-1], Context(None, scope, context.module)))
+            if "to" in shape
+            else scope
+        )
+
+    def keyframes_rule(self, at_keyword: str, prelude: str, start: int, brace: int, around: _Surroundings) -> int:
+        tokens = significant(tokenize(prelude))
+        if len(tokens) != 1 or tokens[0].type not in ("ident", "string"):
+            raise Invalid(prelude)
+        frames, position = [], brace + 1
+        while self.text.startswith("{", opening := find(self.text, position, "{}")):
+            offsets = "".join(without_comments(self.text[position:opening]).lower().split())
+            # Only its declarations are wanted, so a parser of its own takes any rule nested in it.
+            frame = _BlockParser(self.text, self.origin, "", self.file)
+            frame.anchor = self.anchor
+            declarations, position = frame.contents(opening + 1, replace(around, depth=MAX_DEPTH), True)
+            for offset in offsets.split(","):
+                frames += [({"from": "0%", "to": "100%"}.get(offset, offset), each) for each in declarations]
+        name = tokens[0].value + (f" ({around.context.module})" if around.context.module else "")
+        where = around.condition, around.layer, self.place(start, brace)
+        self.keyframes.append(Keyframes(name, at_keyword != "keyframes", tuple(frames), *where, around.intended))
+        return min(opening + 1, len(self.text))
+
+    def statement(self, name: str, prelude: str, place: Place, around: _Surroundings) -> None:
+        tokens = significant(tokenize(prelude))
+        if name == "layer":
+            paths = [_layer_path(group) for group in split_tokens(tokens)]
+            self.links += [LayerMention(around.layer + path, around.condition, True) for path in paths]
+        elif name == "import" and tokens and not around.depth:
+            self.links.append(_import(tokens, place))
+        elif name != "charset":
+            raise Invalid(name)
+
+
+def _import(tokens: list[Token], place: Place) -> Import:
+    address, *rest = tokens
+    if address.type == "function" and address.lower_name == "url" and significant(address.arguments):
+        address = significant(address.arguments)[0]
+    if address.type not in ("url", "string"):
+        raise Invalid("@import needs a URL")
+    layer: LayerPath = ()
+    condition, at_rules = ALWAYS, []
+    if rest and "layer" in (keyword(rest[0]), getattr(rest[0], "lower_name", "")):
+        token = rest.pop(0)
+        layer = _anonymous_layer() if token.type == "ident" else _layer_path(token.arguments)
+        at_rules.append(f"@layer {source(getattr(token, 'arguments', []))}".strip())
+    if rest and getattr(rest[0], "lower_name", "") == "supports":
+        test = f"({source(rest.pop(0).arguments)})"
+        condition = conditions.supports(test)
+        at_rules.append(f"@supports {test}")
+    if rest:
+        query = " ".join(source([token]) for token in rest)
+        condition = both(condition, conditions.media(query))
+        at_rules.append(f"@media {query}")
+    return Import(address.value, condition, tuple(at_rules), layer, place)

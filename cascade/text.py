@@ -1,0 +1,97 @@
+"""Positions. Everywhere but at an edge, a position is an offset into the unmodified text."""
+
+import re
+from bisect import bisect_left, bisect_right
+from functools import cached_property
+from itertools import accumulate
+
+from msgspec import Struct
+
+_LINE_END = re.compile(r"\r\n?|\n")
+_NON_ASCII = re.compile(r"[^\x00-\x7f]")
+
+
+class Span(Struct, frozen=True, order=True, gc=False):
+    """A stretch of a file. The file's path is relative to the project root, with forward slashes."""
+
+    file: str
+    start: int
+    end: int
+
+
+class Lines:
+    """Converts between offsets and zero-based lines and columns, counted in an encoding's code units."""
+
+    def __init__(self, text: str, encoding: str = "utf-32") -> None:
+        self.text = text
+        self.encoding = encoding
+        self.starts = [0, *(match.end() for match in _LINE_END.finditer(text))]
+        self._one_unit_each = encoding == "utf-32" or text.isascii()
+
+    @cached_property
+    def _wide(self) -> tuple[list[int], list[int]]:
+        """Offsets of non-ASCII characters, and the extra units used before each: minified lines are long."""
+        offsets = [match.start() for match in _NON_ASCII.finditer(self.text)]
+        codes = (ord(self.text[offset]) for offset in offsets)
+        if self.encoding == "utf-8":
+            return offsets, [0, *accumulate(1 + (code > 0x7FF) + (code > 0xFFFF) for code in codes)]
+        return offsets, [0, *accumulate(int(code > 0xFFFF) for code in codes)]
+
+    def _units(self, offset: int) -> int:
+        offsets, extra = self._wide
+        return offset + extra[bisect_left(offsets, offset)]
+
+    def position(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self.starts, offset) - 1
+        if self._one_unit_each:
+            return line, offset - self.starts[line]
+        return line, self._units(offset) - self._units(self.starts[line])
+
+    def offset(self, line: int, column: int) -> int:
+        if line >= len(self.starts):
+            return len(self.text)
+        start, end = self.bounds(line)
+        if self._one_unit_each:
+            return min(start + column, end)
+        return bisect_left(range(end), self._units(start) + column, lo=start, key=self._units)
+
+    def bounds(self, line: int) -> tuple[int, int]:
+        """Where a line starts and ends, without its line break."""
+        start = self.starts[line]
+        if line + 1 == len(self.starts):
+            return start, len(self.text)
+        following = self.starts[line + 1]
+        return start, following - (2 if self.text.endswith("\r\n", start, following) else 1)
+
+    def number(self, offset: int) -> int:
+        """The line as people count it, from 1."""
+        return bisect_right(self.starts, offset)
+
+
+def common_ends(old: str, new: str) -> tuple[int, int]:
+    """How many characters two texts share at their start, and then at their end."""
+    limit = min(len(old), len(new))
+    head, step = 0, 1 << 16
+    while step:
+        if head + step <= limit and old.startswith(new[head : head + step], head):
+            head += step
+        else:
+            step >>= 1
+    tail, step = 0, 1 << 16
+    while step:
+        end = len(new) - tail
+        if head + tail + step <= limit and old.endswith(new[end - step : end], 0, len(old) - tail):
+            tail += step
+        else:
+            step >>= 1
+    return head, tail
+
+
+def shorten(text: str, limit: int = 60) -> str:
+    """The text on one line, cut to fit in a message."""
+    text = " ".join(text.split())
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""How people reach Tiebreak: the language server, the command line and the pytest plugin."""
