@@ -20,7 +20,7 @@ from tiebreak.cascade.logic import ALWAYS
 from tiebreak.cascade.markup import Document
 from tiebreak.cascade.placement import Placement
 from tiebreak.cascade.properties import FLOW_PROPERTIES, LEFT_TO_RIGHT, Flow
-from tiebreak.cascade.resolver import Files
+from tiebreak.cascade.resolver import Files, Resolver
 from tiebreak.cascade.selectors import Selector
 from tiebreak.cascade.sheet import Block, Declaration, Rule
 from tiebreak.cascade.sources import Sources
@@ -49,7 +49,7 @@ class Analysis:
 
     def __init__(self, files: Files, options: Options | None = None) -> None:
         self.options = options or Options()
-        self.sources = Sources(files, self.options.remote)
+        self.sources = Sources(Resolver(files, self.options.remote))
         self.index = Index()
         self.linked = Linked()
         self.subjects = Subjects({}, (), ())

@@ -31,7 +31,8 @@ class Page(Struct, frozen=True):
     name: str
     cascade: Cascade
     sites: dict[Route, Site]
-    kind: str = "page"  # or "entry", "listed" or "alone"
+    kind: str  # "page", "entry", "listed" or "alone"
+    lacks: tuple[str, ...]  # the URLs that could not be resolved
 
 
 class BrokenLink(Struct, frozen=True):
@@ -56,11 +57,12 @@ class _PageLinker:
         self.sites: dict[Route, Site] = {}
         self.modules: set[str] = set()
         self.markup: list[Document] = []
+        self.lacks: dict[str, None] = {}
         self.count = 0
 
     def finish(self, name: str, kind: str) -> Cascade:
         cascade = Cascade(tuple(self.loads), tuple(self.mentions))
-        self.linked.pages.append(Page(name, cascade, self.sites, kind))
+        self.linked.pages.append(Page(name, cascade, self.sites, kind, tuple(self.lacks)))
         for document in self.markup:
             self.linked.markup.setdefault(document, set()).add(cascade)
         return cascade
@@ -97,7 +99,8 @@ class _PageLinker:
 
     def broken(self, site: Site, url: str) -> None:
         reason = "remote" if is_remote(url) else "uncompiled" if url.endswith(_UNCOMPILED) else "missing"
-        self.linked.broken[BrokenLink(site, url.removeprefix(STATIC).replace(UNKNOWN, "…"), reason)] = None
+        url = url.removeprefix(STATIC).replace(UNKNOWN, "…")
+        self.linked.broken[BrokenLink(site, url, reason)] = self.lacks[url] = None
 
     def document(self, document: Document) -> None:
         self.markup.append(document)
@@ -145,6 +148,13 @@ class _PageLinker:
         self.linked.toggles |= script.toggles
         self.markup += [script.markup] * bool(script.markup.elements)
         return script
+
+
+def link_page(sources: Sources, document: Document, is_own: Callable[[str], bool]) -> Linked:
+    linker = _PageLinker(sources, Linked(), is_own)
+    linker.document(document)
+    linker.finish(document.file, "page")
+    return linker.linked
 
 
 def link(

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Protocol
 from urllib.parse import unquote
 
@@ -46,9 +47,13 @@ def folders_above(file: str) -> Iterator[str]:
 class Resolver:
     def __init__(self, files: Files, remote: Mapping[str, str]) -> None:
         self.files, self.remote = files, remote
-        self._by_name: defaultdict[str, list[str]] = defaultdict(list)
-        for path in files.paths():
-            self._by_name[posixpath.basename(path)].append(path)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        by_name = defaultdict(list)
+        for path in self.files.paths():
+            by_name[posixpath.basename(path)].append(path)
+        return by_name
 
     def _first(self, candidates: Iterable[str]) -> str | None:
         paths = (posixpath.normpath(candidate) for candidate in candidates)

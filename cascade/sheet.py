@@ -60,6 +60,7 @@ class Rule(Struct, frozen=True, eq=False, gc=False):
     place: Place
     has_selector: bool = True  # false for declarations directly inside a nested at-rule
     intended: bool = False
+    at_rule_place: Place | None = None  # the prelude of the nearest at-rule around it
 
     @property
     def selector_place(self) -> Place:
@@ -102,7 +103,7 @@ class Block(Struct, frozen=True, eq=False):
     keyframes: tuple[Keyframes, ...] = ()
     links: tuple[Import | LayerMention, ...] = ()
     refusals: tuple[tuple[Place, str], ...] = ()  # what is past a limit, and so not analysed
-    has_other_rules: bool = False  # @font-face, @property and the like, or what we could not read
+    skipped: tuple[str, ...] = ()  # the preludes of @font-face and the like, and of rules that we could not read
 
 
 class Sheet:

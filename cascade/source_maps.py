@@ -40,7 +40,9 @@ class SourceMap:
     def __init__(self, sheet: Sheet, sources: Sources, data: _Map, file: str) -> None:
         self.sheet, self.sources = sheet, sources
         self.built = Lines(sheet.text, "utf-16")
-        self.files = [self._find(name or "", data.source_root or "", file) for name in data.sources]
+        self.files = [
+            self._find((name or "").replace("\\", "/"), data.source_root or "", file) for name in data.sources
+        ]
         self.origins: dict[tuple[int, int], tuple[int, int, int]] = {}
         source = line = column = 0
         for built_line, segments in enumerate(data.mappings.split(";")):

@@ -1,9 +1,7 @@
 """Parses each file once, and again only when its text changes."""
 
-from collections.abc import Mapping
-
 from tiebreak.cascade.markup import Document, parse_markup
-from tiebreak.cascade.resolver import Files, Resolver
+from tiebreak.cascade.resolver import Resolver
 from tiebreak.cascade.scripts import Script, parse_script
 from tiebreak.cascade.sheet import Sheet
 from tiebreak.cascade.syntax import parse_sheet
@@ -12,10 +10,10 @@ from tiebreak.cascade.text import Lines, Span
 
 
 class Sources:
-    def __init__(self, files: Files, remote: Mapping[str, str]) -> None:
-        self.files = files
-        self.resolver = Resolver(files, remote)
-        self._sheets: dict[str, Sheet] = {}
+    def __init__(self, resolver: Resolver, earlier: "Sources | None" = None) -> None:
+        """`earlier` is another revision of the project, whose parsed sheets are reused."""
+        self.files, self.resolver = resolver.files, resolver
+        self._sheets: dict[str, Sheet] = dict(earlier._sheets) if earlier else {}
         self._documents: dict[str, tuple[dict[str, str | None], list[Document]]] = {}
         self._scripts: dict[tuple[str, int], tuple[str, Script]] = {}
         self._lines: dict[str, Lines] = {}

@@ -66,6 +66,7 @@ class _Surroundings(Struct, frozen=True):
     layer: LayerPath = ()
     intended: bool = False
     depth: int = 0
+    at_rule_place: Place | None = None
 
 
 def parse_sheet(text: str, file: str, offset: int = 0, key: str = "", previous: Sheet | None = None) -> Sheet:
@@ -79,7 +80,7 @@ def parse_sheet(text: str, file: str, offset: int = 0, key: str = "", previous: 
         blocks, starts, position = previous.blocks[:kept], previous.starts[:kept], previous.starts[kept]
         unchanged_from, growth = len(text) - tail, len(text) - len(previous.text)
     top = _Surroundings(Context(module=file if file.lower().endswith(".module.css") else ""))
-    while position < len(text):
+    while position < len(text) or not blocks:  # even an empty sheet has a block, for findings to sit on
         if previous and position >= unchanged_from:
             at = bisect_left(previous.starts, position - growth)
             if previous.starts[at : at + 1] == [position - growth]:
@@ -116,7 +117,7 @@ class _BlockParser:
         self.keyframes: list[Keyframes] = []
         self.links: list[Import | LayerMention] = []
         self.refusals: list[tuple[Place, str]] = []
-        self.has_other_rules = False
+        self.skipped: list[str] = []
 
     def place(self, start: int, end: int) -> Place:
         return Place(self.anchor, start - self.origin, min(end, len(self.text)) - self.origin)
@@ -133,7 +134,7 @@ class _BlockParser:
             tuple(self.keyframes),
             tuple(self.links),
             tuple(self.refusals),
-            self.has_other_rules,
+            tuple(self.skipped),
         )
 
     def marked(self, around: _Surroundings, start: int, end: int) -> _Surroundings:
@@ -192,9 +193,9 @@ class _BlockParser:
                 return self.body(start, brace, replace(around, context=context, branches=branches), has_selector=True)
         except TooLarge as error:
             self.refusals.append((self.place(start, brace), str(error)))
-            self.has_other_rules = True
+            self.skipped.append(text[start:brace])
         except Invalid:
-            self.has_other_rules = True
+            self.skipped.append(text[start:brace])
         if has_body:
             return min(find(text, brace + 1, "}") + 1, len(text))
         return brace + text.startswith(";", brace)
@@ -204,7 +205,8 @@ class _BlockParser:
         declarations, end = self.contents(brace + 1, replace(inside, depth=inside.depth + 1), bool(inside.branches))
         if declarations or has_selector:
             where = inside.condition, inside.at_rules, inside.layer, self.place(start, end)
-            self.rules.insert(slot, Rule(inside.branches, tuple(declarations), *where, has_selector, inside.intended))
+            marks = has_selector, inside.intended, inside.at_rule_place
+            self.rules.insert(slot, Rule(inside.branches, tuple(declarations), *where, *marks))
         return end
 
     def branches(self, start: int, end: int, context: Context) -> tuple[Branch, ...]:
@@ -223,6 +225,7 @@ class _BlockParser:
         if name in ("keyframes", "-webkit-keyframes") and not around.branches:
             return self.keyframes_rule(name, prelude, start, brace, around)
         inside = replace(around, at_rules=(*around.at_rules, " ".join(f"@{name} {prelude}".split())))
+        inside = replace(inside, at_rule_place=self.place(start, start + len(self.text[start:brace].rstrip())))
         if name in _CONDITIONS:
             inside = replace(inside, condition=both(around.condition, _CONDITIONS[name](prelude)))
         elif name == "starting-style":

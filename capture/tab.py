@@ -1,0 +1,209 @@
+"""One browser tab, holding one set of stylesheets and taking turns between the pages that share them."""
+
+import asyncio
+from collections.abc import Hashable, Sequence
+from itertools import count
+from pkgutil import get_data
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from msgspec import Struct, json
+
+from tiebreak.capture.bench import FORCE, FORCED_STATES
+from tiebreak.capture.inventory import Variant
+from tiebreak.capture.site import Markup, Scene, plain_url
+from tiebreak.capture.targets import Batch
+from tiebreak.cascade.edits import shared_ends
+from tiebreak.cascade.scanner import find, skip_trivia
+from tiebreak.cascade.sheet import Block, Sheet
+
+if TYPE_CHECKING:
+    from playwright.async_api import BrowserContext, CDPSession, Page, Route
+
+POLICY = "default-src 'none'; style-src * 'unsafe-inline'"
+_MAX_KEPT = 100  # scenes, and batches, that a tab remembers
+_MAX_PATCHED_BLOCKS = 2_000
+_T = TypeVar("_T")
+Values = tuple[str, ...]
+
+
+class Found(Struct, frozen=True):
+    """What the page knows of a target."""
+
+    problem: str = ""
+    own: frozenset[str] = frozenset()
+    names: frozenset[str] = frozenset()  # on it and its ancestors, as `div`, `#id` and `.class`
+    styles: tuple[str, ...] = ()
+    tree: int = 0
+    wanders: bool = False  # its selector finds different elements in different variants
+
+
+class Survey(Struct, frozen=True):
+    targets: list[Found]
+    names: frozenset[str]
+    styles: tuple[str, ...]
+    quirks: bool
+
+
+class _Measured(Struct):
+    rows: list[list[list[int] | None]]
+    values: list[str]
+
+
+def script(name: str) -> str:
+    return (get_data("tiebreak.capture", f"js/{name}.js") or b"").decode()
+
+
+def _variant(variant: Variant) -> dict[str, object]:
+    return {"rootClass": variant.root_class, "set": variant.set}
+
+
+def _head(block: Block) -> str | None:
+    """Enough of a block for the browser to say whether it keeps it. Empty where it surely does, None if nothing."""
+    start = skip_trivia(block.text, 0)
+    if start == len(block.text) or block.at_keyword == "charset":
+        return None
+    if block.at_keyword and block.at_keyword != "media":
+        return block.text[start:]
+    is_plain = block.at_keyword or (block.rules and not block.skipped and ":" not in block.text.partition("{")[0])
+    return "" if is_plain else block.text[start : find(block.text, start, "{")] + "{}"
+
+
+class Tab:
+    def __init__(self, page: "Page", session: "CDPSession") -> None:
+        self.page, self.session = page, session
+        self._responses: dict[str, str | Sheet] = {}
+        self._markup: Markup | None = None
+        self._screen: tuple[int, int, bool, str] | None = None
+        self._scenes: dict[Hashable, int] = {}
+        self._batches: dict[Hashable, int] = {}
+        self._mapped: set[str] = set()
+        self._numbers = count()
+        self._is_loaded = False
+
+    @classmethod
+    async def open(cls, context: "BrowserContext") -> "Tab":
+        page = await context.new_page()
+        tab = cls(page, await context.new_cdp_session(page))
+        fonts = {"fontFamilies": {"standard": "Times New Roman"}}
+        await asyncio.gather(page.route("**", tab._respond), tab.session.send("Page.setFontFamilies", fonts))
+        return tab
+
+    async def _respond(self, route: "Route") -> None:
+        response = self._responses.get(plain_url(route.request.url))
+        if route.request.is_navigation_request() and self._markup and not self._is_loaded:
+            headers = {"content-type": "text/html; charset=utf-8", "content-security-policy": POLICY}
+            await route.fulfill(body=self._markup.text, headers=headers)
+        elif response is None:
+            await route.abort()
+        else:
+            body = response if isinstance(response, str) else response.text
+            await route.fulfill(body=body, content_type="text/css; charset=utf-8")
+
+    async def evaluate(self, expression: str) -> Any:
+        # Playwright's own evaluate walks every value in Python, which costs more than the measuring.
+        answer = await self.session.send("Runtime.evaluate", {"expression": expression, "returnByValue": True})
+        if "exceptionDetails" in answer:
+            raise RuntimeError(answer["result"].get("description", answer["exceptionDetails"]["text"]))
+        return answer["result"].get("value")
+
+    async def call(self, method: str, argument: object, shape: type[_T]) -> _T:
+        call = f"tiebreak.{method}({json.encode(argument).decode()})"
+        return json.decode(await self.evaluate(f"JSON.stringify({call} ?? null)"), type=shape)
+
+    async def repurpose(self, touch: bool) -> None:
+        """Touch stays on for good: turning it off would not bring back the mouse that a headless browser feigns."""
+        self._is_loaded = False
+        if touch:
+            await self.session.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+
+    async def show(self, scene: Scene) -> None:
+        """Brings the tab's sheets to the scene's, by patching them if it can."""
+        if self._is_loaded and self._responses.keys() == scene.responses.keys():
+            for url, new in scene.responses.items():
+                old = self._responses[url]
+                if old != new and not (
+                    isinstance(old, Sheet) and isinstance(new, Sheet) and await self._patch(url, old, new)
+                ):
+                    break
+                self._responses[url] = new
+            else:
+                return
+        self._markup, self._responses, self._is_loaded = scene.markup, dict(scene.responses), False
+        self._scenes, self._batches, self._mapped = {scene.markup: next(self._numbers)}, {}, set()
+        await self.page.goto(scene.markup.url, timeout=0)
+        forcing = json.encode({"states": FORCED_STATES, "prefix": FORCE}).decode()
+        await self.evaluate(
+            f"const tiebreak = ({script('measure')})(({script('sheets')})({forcing}));"
+            f"tiebreak.start({self._scenes[scene.markup]})"
+        )
+        self._is_loaded = True
+
+    async def _patch(self, url: str, old: Sheet, new: Sheet) -> bool:
+        head, tail = shared_ends(*([block.text for block in sheet.blocks] for sheet in (old, new)))
+        removed, added = (sheet.blocks[head : len(sheet.blocks) - tail] for sheet in (old, new))
+        if not removed and not added:
+            return True
+        # Whether an @import counts depends on what comes before it.
+        is_delicate = any(block.at_keyword in ("import", "namespace") for block in (*old.blocks[head:], *added))
+        if is_delicate or len(added) > _MAX_PATCHED_BLOCKS:
+            return False
+        heads = None if url in self._mapped else [_head(block) for block in old.blocks]
+        self._mapped.add(url)
+        splice = {"start": head, "removed": len(removed), "added": [block.text for block in added]}
+        return await self.call("patch", {"url": url, "heads": heads, "length": len(old.blocks), **splice}, bool)
+
+    async def _send(self, known: dict[Hashable, int], key: Hashable, method: str, payload: dict[str, object]) -> int:
+        if key not in known:
+            forget = [known.pop(oldest) for oldest in list(known)[:-_MAX_KEPT]]
+            known[key] = next(self._numbers)
+            await self.call(method, {"id": known[key], "forget": forget, **payload}, type(None))
+        known[key] = known.pop(key)
+        return known[key]
+
+    async def _where(self, scene: Scene, batch: Batch) -> dict[str, object]:
+        await self.show(scene)
+        return {
+            "scene": await self._send(self._scenes, scene.markup, "addScene", {"markup": scene.markup.text}),
+            "batch": await self._send(self._batches, batch.number, "addBatch", {"batch": batch.encoded}),
+        }
+
+    async def emulate(self, variant: Variant) -> None:
+        if variant.screen == self._screen:
+            return
+        self._screen = variant.screen
+        size = {"width": variant.width, "height": variant.height}
+        screen = {"screenWidth": variant.width, "screenHeight": variant.height}
+        media = {"prefers-color-scheme": variant.color_scheme, "prefers-reduced-motion": "no-preference"}
+        features = [{"name": name, "value": value} for name, value in {**media, "forced-colors": "none"}.items()]
+        await asyncio.gather(
+            self.session.send(
+                "Emulation.setDeviceMetricsOverride", {**size, **screen, "deviceScaleFactor": 1, "mobile": False}
+            ),
+            self.session.send("Emulation.setEmulatedMedia", {"features": features}),
+        )
+
+    async def survey(self, scene: Scene, batch: Batch, variants: Sequence[Variant]) -> Survey:
+        distinct = {json.encode(each): each for each in map(_variant, variants)}
+        return await self.call(
+            "describe", {**await self._where(scene, batch), "variants": list(distinct.values())}, Survey
+        )
+
+    async def measure(
+        self, scene: Scene, batch: Batch, survey: Survey, work: Sequence[tuple[Variant, list[int]]]
+    ) -> list[list[Values | None]]:
+        """Measures targets, by their index, in variants that share a screen."""
+        where = await self._where(scene, batch)
+        await self.emulate(work[0][0])
+        variants = [{**_variant(variant), "targets": targets} for variant, targets in work]
+        trees = {index: found.tree for index, found in enumerate(survey.targets) if found.tree}
+        measured = await self.call("measure", {**where, "variants": variants, "trees": trees}, _Measured)
+        last: list[str] = []
+
+        def record(delta: list[int]) -> Values:
+            last[delta[0] :] = []
+            last.extend([""] * (delta[0] - len(last)))
+            for at, number in zip(delta[1::2], delta[2::2], strict=True):
+                last[at] = measured.values[number]
+            return tuple(last)
+
+        return [[None if delta is None else record(delta) for delta in row] for row in measured.rows]
