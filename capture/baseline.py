@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from msgspec import Struct, json
 
@@ -29,6 +30,9 @@ class Comparison(Struct):
     elements: list[tuple[str, str]]  # the page and key of each whose hash moved
     variants: list[tuple[str, str]]
     out_of_step: list[str]  # how the inventory and the baseline disagree about what there is
+
+
+_hashes: WeakKeyDictionary[Snapshot, Baseline] = WeakKeyDictionary()
 
 
 def _short(data: bytes) -> str:
@@ -57,6 +61,12 @@ def element_hash(snapshot: Snapshot, page: str, key: str) -> str:
 
 
 def hashes(snapshot: Snapshot) -> Baseline:
+    if snapshot not in _hashes:
+        _hashes[snapshot] = _hash_all(snapshot)
+    return _hashes[snapshot]
+
+
+def _hash_all(snapshot: Snapshot) -> Baseline:
     names = [variant.name for variant in snapshot.variants]
     whole = sha256(b"{")
     elements: Hashes = {}

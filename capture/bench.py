@@ -14,7 +14,10 @@ from tiebreak.cascade.text import Span
 FORCED = "hover active focus focus-visible focus-within target autofill user-valid user-invalid fullscreen modal"
 FORCED_STATES = (*FORCED.split(), "popover-open")
 FORCE = "data-tiebreak-"
-PLAIN_SELECTOR = re.compile(r"(?:(?:[a-z][a-z\d-]*)?(?:[.#][A-Za-z_][\w-]*+)*+(?<=\w)(?: > | |\Z))++", re.A)
+# What `bench` builds just as `benchSelectors` would.
+PLAIN_SELECTOR = re.compile(
+    r"(?:(?!(?:html|body)\b)(?:[a-z][a-z\d-]*)?(?:[.#][A-Za-z_][\w-]*+)*+(?<=[\w-])(?: > | |\Z))++", re.A
+)
 _MAX_SIBLINGS = 200
 _SPREADS = {"hover": "hover", "active": "active", "focus": "focus-within", "focus-visible": "focus-within"}
 _SPREADS["focus-within"] = "focus-within"

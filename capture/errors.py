@@ -7,3 +7,7 @@ class Failure(Exception):
 
 class NoBrowser(Failure):
     """No Chromium was found."""
+
+
+class MissingPage(Failure):
+    """The inventory names a page that is not there."""

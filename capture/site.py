@@ -10,17 +10,16 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 import turbohtml
 from msgspec import Struct
 
-from tiebreak.capture.errors import Failure
+from tiebreak.capture.errors import MissingPage
 from tiebreak.capture.inventory import Page
 from tiebreak.capture.origin import Origin, ServedTree
 from tiebreak.capture.tree import Tree
 from tiebreak.cascade import linker
-from tiebreak.cascade.analysis import Options
 from tiebreak.cascade.markup import Document, parse_markup
 from tiebreak.cascade.resolver import Resolver
 from tiebreak.cascade.sheet import Import, Sheet
 from tiebreak.cascade.sources import Sources
-from tiebreak.cascade.templates import Piece, Rendering
+from tiebreak.cascade.templates import Piece, Rendering, has_tags
 
 # No server listens here: the browser's requests are answered in this process.
 HOME = "http://tiebreak.localhost"
@@ -95,7 +94,7 @@ class Site:
     def __init__(
         self,
         tree: Tree,
-        options: Options,
+        options: linker.Options,
         origin: str | None = None,
         earlier: "Site | None" = None,
         prefer_project: bool = True,
@@ -110,7 +109,7 @@ class Site:
 
     @cached_property
     def linked(self) -> linker.Linked:
-        return linker.link(self.sources, self.options.is_page, self.options.sheets, self.options.is_own)
+        return linker.link_pages(self.sources, self.options)
 
     def scene(self, page: Page) -> Scene:
         key = page.url, page.stylesheets_from, page.cascade_of
@@ -118,12 +117,29 @@ class Site:
             self._scenes[key] = self._cascade_scene(page.cascade_of) if page.cascade_of else self._page_scene(page)
         return self._scenes[key]
 
-    def _page(self, url: str) -> tuple[str, str]:
+    def plain_document(self, file: str) -> Document | None:
+        """A page that needs no rendering: one with no template tags."""
+        text = self.sources.text(file)
+        is_plain = file.lower().endswith((".html", ".htm")) and text and not has_tags(text)
+        return self.sources.documents(file)[0][0] if is_plain else None
+
+    def has(self, page: Page) -> bool:
+        try:
+            self.scene(page)
+        except MissingPage:
+            return False
+        return True
+
+    @staticmethod
+    def file_of(url: str) -> str:
         file = unquote(urlsplit(url).path).lstrip("/")
-        file += "index.html" * (not file or file.endswith("/"))
+        return file + "index.html" * (not file or file.endswith("/"))
+
+    def _page(self, url: str) -> tuple[str, str]:
+        file = self.file_of(url)
         text = self.origin.page(url) if self.origin else self.tree.read(file)
         if text is None:
-            raise Failure(
+            raise MissingPage(
                 f"The page {url} is not {f'served by {self.origin.url}' if self.origin else 'in the project'}"
             )
         if self.origin and self.tree.read(file) != text:
@@ -133,7 +149,7 @@ class Site:
 
     def _page_scene(self, page: Page) -> Scene:
         file, text = self._page(page.url)
-        document = _parsed(file, text)
+        document = self.plain_document(file) or _parsed(file, text)
         linking, donor = document, None
         if page.stylesheets_from:
             donor_file, donor = self._page(page.stylesheets_from)
@@ -155,10 +171,10 @@ class Site:
         if name.lower().endswith((".html", ".htm")) and self.tree.exists(name):  # spares linking every other page
             linked = linker.link_page(self.sources, self.sources.documents(name)[0][0], self.options.is_own)
         else:
-            linked = self.linked
+            linked = linker.link(self.sources, self.options) if name.lower().endswith(".css") else self.linked
         page = next((page for page in linked.pages if page.name == name), None)
         if page is None:
-            raise Failure(f"{name} is not a page, a script entry or a sheet of this project")
+            raise MissingPage(f"{name} is not a page, a script entry or a sheet of this project")
         text = f"<!doctype html><html><head>{self._style_tags(page, linked.sheets, lambda site: True)}</head><body>"
         return self._scene(_prepare(name, text, None, (), ""), _parsed("", "<!doctype html>"), page, linked)
 

@@ -33,7 +33,7 @@ class Shot(Struct, eq=False):
     problems: dict[str, str]  # the keys that were left out, and why
 
 
-class Snapshot(Struct, eq=False):
+class Snapshot(Struct, eq=False, weakref=True):
     site: Site
     variants: Sequence[Variant]
     shots: dict[str, Shot]

@@ -94,6 +94,12 @@ class Studio:
         if playwright:
             await playwright.stop()  # which ends the browser too
 
+    def unload(self) -> None:
+        """Has every tab load its page afresh, instead of patching what it holds."""
+        for tabs in self._tabs:
+            for tab in tabs.values():
+                tab.is_stale = True
+
     async def _tab(self, tabs: dict[_Kind, Tab], kind: _Kind) -> Tab:
         assert self._context
         tab = tabs.pop(kind, None)

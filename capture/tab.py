@@ -79,6 +79,7 @@ class Tab:
         self._mapped: set[str] = set()
         self._numbers = count()
         self._is_loaded = False
+        self.is_stale = False
 
     @classmethod
     async def open(cls, context: "BrowserContext") -> "Tab":
@@ -118,7 +119,7 @@ class Tab:
 
     async def show(self, scene: Scene) -> None:
         """Brings the tab's sheets to the scene's, by patching them if it can."""
-        if self._is_loaded and self._responses.keys() == scene.responses.keys():
+        if self._is_loaded and not self.is_stale and self._responses.keys() == scene.responses.keys():
             for url, new in scene.responses.items():
                 old = self._responses[url]
                 if old != new and not (
@@ -129,6 +130,7 @@ class Tab:
             else:
                 return
         self._markup, self._responses, self._is_loaded = scene.markup, dict(scene.responses), False
+        self.is_stale = False
         self._scenes, self._batches, self._mapped = {scene.markup: next(self._numbers)}, {}, set()
         await self.page.goto(scene.markup.url, timeout=0)
         forcing = json.encode({"states": FORCED_STATES, "prefix": FORCE}).decode()
@@ -207,3 +209,14 @@ class Tab:
             return tuple(last)
 
         return [[None if delta is None else record(delta) for delta in row] for row in measured.rows]
+
+    async def picture(self, scene: Scene, batch: Batch, index: int, tree: int, variant: Variant) -> str | None:
+        where = await self._where(scene, batch)
+        await self.emulate(variant)
+        clip = await self.call(
+            "pose", {**where, "index": index, "tree": tree, "variant": _variant(variant)}, dict[str, float]
+        )
+        try:
+            return str((await self.session.send("Page.captureScreenshot", {"clip": clip}))["data"]) if clip else None
+        finally:
+            await self.call("rest", None, type(None))

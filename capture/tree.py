@@ -87,6 +87,10 @@ class DiskTree(Tree):
             self.texts.pop(path, None)
             self.unreadable.pop(path, None)
 
+    def outdated(self) -> list[str]:
+        """The files that have changed on disk since they were read."""
+        return [path for path in list(self.texts) if stamp(self.root / path) != self.stamps.get(path)]
+
     def paths(self) -> list[str]:
         if self.listing is None:
             self.listing = []

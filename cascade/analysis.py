@@ -15,7 +15,7 @@ from tiebreak.cascade.checks import (
 from tiebreak.cascade.checks.draft import Draft, Project
 from tiebreak.cascade.index import Changes, Index
 from tiebreak.cascade.judge import Verdict, judge_elements, judge_selector
-from tiebreak.cascade.linker import Linked, link
+from tiebreak.cascade.linker import Linked, Options, link
 from tiebreak.cascade.logic import ALWAYS
 from tiebreak.cascade.markup import Document
 from tiebreak.cascade.placement import Placement
@@ -26,13 +26,6 @@ from tiebreak.cascade.sheet import Block, Declaration, Rule
 from tiebreak.cascade.sources import Sources
 from tiebreak.cascade.subjects import FlowRule, Subject, Subjects
 from tiebreak.cascade.text import Span
-
-
-class Options(Struct, frozen=True):
-    is_own: Callable[[str], bool] = lambda path: True
-    is_page: Callable[[str], bool] = lambda path: True
-    sheets: Sequence[str] = ()
-    remote: Mapping[str, str] = field(default_factory=dict)
 
 
 def _flow_rules(blocks: Iterable[Block]) -> Iterator[FlowRule]:
@@ -123,7 +116,7 @@ class Analysis:
                 return False
         if changed is None:
             self.sources.files_came_or_went()
-        self.linked = link(self.sources, self.options.is_page, self.options.sheets, self.options.is_own)
+        self.linked = link(self.sources, self.options)
         self._documents = list(self.linked.markup)
         return True
 

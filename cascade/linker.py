@@ -1,7 +1,7 @@
 """Works out what each page loads, and in which order."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -25,6 +25,13 @@ _NOT_APPLIED = re.compile(r"\?(inline|raw|url)\b")
 Site = Span | Place  # where a link is written: in markup or a script, or in a sheet
 
 
+class Options(Struct, frozen=True):
+    is_own: Callable[[str], bool] = lambda path: True  # false for vendors' files
+    is_page: Callable[[str], bool] = lambda path: True
+    sheets: Sequence[str] = ()  # a cascade that settings state, in order
+    remote: Mapping[str, str] = field(default_factory=dict)  # local copies of remote sheets, by URL
+
+
 class Page(Struct, frozen=True):
     """A page, a script entry, the sheets that settings list, or a sheet that nothing loads."""
 
@@ -45,6 +52,7 @@ class Linked(Struct):
     pages: list[Page] = field(default_factory=list)
     sheets: dict[str, Sheet] = field(default_factory=dict)
     markup: dict[Document, set[Cascade]] = field(default_factory=dict)  # and the cascades that it is evidence for
+    loose: list[Document] = field(default_factory=list)  # markup that may end up on any page
     toggles: set[Toggle] = field(default_factory=set)
     broken: dict[BrokenLink, None] = field(default_factory=dict)
 
@@ -157,26 +165,24 @@ def link_page(sources: Sources, document: Document, is_own: Callable[[str], bool
     return linker.linked
 
 
-def link(
-    sources: Sources, is_page: Callable[[str], bool], listed: Sequence[str], is_own: Callable[[str], bool]
-) -> Linked:
-    """`listed` is an ordered list of sheets from settings. `is_own` is false for vendors' files."""
-    linked = Linked()
+def link_pages(sources: Sources, options: Options) -> Linked:
+    """Pages, script entries and the sheets that settings list."""
+    linked, is_own = Linked(), options.is_own
     paths = sorted(filter(is_own, sources.files.paths()))
     reached: set[str] = set()
-    loose: list[Document] = []  # markup that may end up on any page
 
     templates = {path: sources.documents(path) for path in paths if path.lower().endswith(PAGE_SUFFIXES)}
     parts = {part for _, used in templates.values() for part in used}
     for path, (documents, _) in templates.items():
         for document in documents if path not in parts or documents[0].is_whole else ():
-            if is_page(path) and (document.is_whole or any(each.tag != "script" for each in document.references)):
+            has_styles = any(each.tag != "script" for each in document.references)
+            if options.is_page(path) and (document.is_whole or has_styles):
                 linker = _PageLinker(sources, linked, is_own)
                 linker.document(document)
                 linker.finish(path, "page")
                 reached |= linker.modules
             elif not document.is_whole:
-                loose.append(document)
+                linked.loose.append(document)
 
     unreached = {p: sources.script(p) for p in paths if p.endswith(SCRIPT_SUFFIXES) and p not in reached}
     imported = {sources.resolver.module(each.specifier, path) for path in unreached for each in unreached[path].imports}
@@ -188,24 +194,28 @@ def link(
             if linker.loads:
                 linker.finish(path, "entry")
             else:
-                loose += linker.markup
+                linked.loose += linker.markup
 
-    if listed:
+    if options.sheets:
         linker = _PageLinker(sources, linked, is_own)
-        for path in listed:
+        for path in options.sheets:
             linker.top_level(sources.sheet(path), None)
-        linker.markup = [document for document, cascades in linked.markup.items() if not any(c.loads for c in cascades)]
+        linker.markup = [each for each, cascades in linked.markup.items() if not any(c.loads for c in cascades)]
         linker.finish("settings", "listed")
+    return linked
 
-    alone = {path: sources.sheet(path) for path in paths if path.lower().endswith(".css") and path not in linked.sheets}
+
+def link(sources: Sources, options: Options) -> Linked:
+    """The pages, and by itself each sheet that none of them loads."""
+    linked = link_pages(sources, options)
+    paths = sorted(path for path in sources.files.paths() if path.lower().endswith(".css") and options.is_own(path))
+    alone = {path: sources.sheet(path) for path in paths if path not in linked.sheets}
     imports = ((path, each) for path in alone for each in alone[path].links if not isinstance(each, LayerMention))
     imported = {sources.resolver.url(each.url, path) for path, each in imports}
     for path in sorted(alone, key=imported.__contains__):
         if path not in linked.sheets:
-            linker = _PageLinker(sources, linked, is_own)
+            linker = _PageLinker(sources, linked, options.is_own)
             linker.top_level(alone[path], None)
             linker.finish(path, "alone")
-
-    everywhere = {page.cascade for page in linked.pages}
-    linked.markup.update(dict.fromkeys(loose, everywhere))
+    linked.markup.update(dict.fromkeys(linked.loose, {page.cascade for page in linked.pages}))
     return linked

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tiebreak.cascade.checks.draft import Draft
 from tiebreak.cascade.findings import Finding, Related
 from tiebreak.cascade.index import Index
-from tiebreak.cascade.sheet import Place, Sheet
+from tiebreak.cascade.sheet import Place, Rule, Sheet
 from tiebreak.cascade.source_maps import SourceMap, source_map
 from tiebreak.cascade.sources import Sources
 from tiebreak.cascade.text import Span
@@ -59,6 +59,10 @@ class Placement:
             return place
         found = self._map(place.anchor.sheet)
         return found.original(self.span(place)) if found else self.span(place)
+
+    def rules_built_from(self, sheet: Sheet, file: str) -> list[Rule]:
+        found = self._map(sheet.key)
+        return [rule for block in sheet.blocks for rule in block.rules] if found and file in found.files else []
 
     def finding(self, draft: Draft) -> Finding:
         span = self.shown(draft.place)

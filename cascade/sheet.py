@@ -138,7 +138,7 @@ class Sheet:
         start = self.offset + self._start_of[place.anchor]
         return Span(self.file, start + place.start, start + place.end)
 
-    def rules_at(self, offset: int) -> list[Rule]:
-        """The rules of the top-level block at an offset in the file."""
-        inside = self.blocks and 0 <= offset - self.offset <= len(self.text)
-        return list(self.blocks[bisect_right(self.starts, offset - self.offset) - 1].rules) if inside else []
+    def rules_between(self, start: int, end: int) -> list[Rule]:
+        """The rules of the top-level blocks that touch a stretch of the file."""
+        first, last = (bisect_right(self.starts, offset - self.offset) for offset in (start - 1, end))
+        return [rule for block in self.blocks[max(0, first - 1) : last] for rule in block.rules]

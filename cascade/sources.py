@@ -14,8 +14,10 @@ class Sources:
         """`earlier` is another revision of the project, whose parsed sheets are reused."""
         self.files, self.resolver = resolver.files, resolver
         self._sheets: dict[str, Sheet] = dict(earlier._sheets) if earlier else {}
-        self._documents: dict[str, tuple[dict[str, str | None], list[Document]]] = {}
-        self._scripts: dict[tuple[str, int], tuple[str, Script]] = {}
+        self._documents: dict[str, tuple[dict[str, str | None], list[Document]]] = (
+            dict(earlier._documents) if earlier else {}
+        )
+        self._scripts: dict[tuple[str, int], tuple[str, Script]] = dict(earlier._scripts) if earlier else {}
         self._lines: dict[str, Lines] = {}
 
     def files_came_or_went(self) -> None:

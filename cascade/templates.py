@@ -51,6 +51,11 @@ class _Node(Struct):
     branches: list[list["_Node"]] = field(default_factory=list)
 
 
+@lru_cache(maxsize=1024)
+def has_tags(text: str) -> bool:
+    return _TAG.search(text) is not None
+
+
 def without_tags(text: str) -> str:
     """The text with each template tag replaced by as many unknowns."""
     return _TAG.sub(lambda tag: UNKNOWN * len(tag[0]), text)

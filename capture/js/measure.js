@@ -6,6 +6,7 @@
   const attributesOf = (node) => [...node.attributes].map((attribute) => attribute.cloneNode());
   const scenes = new Map();
   const batches = new Map();
+  const posed = [];
   let current = null;
   let rootStyle;
 
@@ -62,12 +63,11 @@
       undo.reverse().forEach((step) => step());
     }
   };
-  const inVariant = (variant, work) =>
-    during((undo) => {
-      if (variant.rootClass !== null) assign(root, "class", variant.rootClass, undo);
-      apply(variant.set, undo);
-      return work();
-    });
+  const vary = (variant, undo) => {
+    if (variant.rootClass !== null) assign(root, "class", variant.rootClass, undo);
+    apply(variant.set, undo);
+  };
+  const inVariant = (variant, work) => during((undo) => (vary(variant, undo), work()));
 
   const mount = (tree, undo) => {
     let subject = null;
@@ -239,6 +239,28 @@
         });
       const rows = variants.map((each) => visibly(scene, () => inVariant(each, () => each.targets.map(record))));
       return { rows, values: [...numbers.keys()] };
+    },
+    // Leaves one target on show, until `rest`, and gives the part of the page to photograph.
+    pose({ scene, batch, index, tree, variant }) {
+      show();
+      enter(scene);
+      vary(variant, posed);
+      const target = Object.assign(batches.get(batch).targets[index], { tree });
+      const element = locate(target, posed);
+      if (target.trees && element && ![root, document.body].includes(element)) element.append(target.key);
+      settle();
+      element?.scrollIntoView({ block: "center", behavior: "instant" });
+      const box = element?.getBoundingClientRect();
+      const left = Math.max(0, box?.left - 8);
+      const top = Math.max(0, box?.top - 8);
+      const width = Math.min(innerWidth, box?.right + 8, left + 640) - left;
+      const height = Math.min(innerHeight, box?.bottom + 8, top + 360) - top;
+      const isSeen = (box?.width || box?.height) && width > 0 && height > 0;
+      return isSeen ? { x: left + scrollX, y: top + scrollY, width, height, scale: 1 } : {};
+    },
+    rest() {
+      posed.splice(0).reverse().forEach((step) => step());
+      hide();
     },
     patch: sheets.patch,
   };

@@ -1,0 +1,71 @@
+"""Disposable results, as JSON in the user's cache folder. Nothing in a project is ever read as a cache."""
+
+import json
+import os
+from contextlib import suppress
+from hashlib import sha256
+from typing import Any
+
+from tiebreak.capture.stamps import stamp
+
+CACHE_VARIABLE = "TIEBREAK_CACHE_DIR"
+_MAX_ENTRIES = 8  # of one kind, for one project
+
+
+def _code_stamps() -> list[int]:
+    package = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
+    folders = (
+        os.path.join(package, name) for name in ("cascade", "cascade/checks", "capture", "server", "server/report")
+    )
+    return sorted(stamp(entry.path) for folder in folders for entry in os.scandir(folder) if entry.name.endswith(".py"))
+
+
+class Cache:
+    def __init__(self, root: str, is_on: bool = True) -> None:
+        self.root, self.is_on = root, is_on
+        base = os.environ.get(CACHE_VARIABLE)
+        if not base:
+            from platformdirs import user_cache_dir
+
+            base = user_cache_dir("tiebreak", appauthor=False)
+        self.folder = os.path.join(base, sha256(os.fsencode(root)).hexdigest()[:24])
+
+    def _path(self, kind: str, key: str) -> str:
+        return os.path.join(self.folder, kind, sha256(key.encode()).hexdigest()[:24])
+
+    def read(self, kind: str, key: str = "") -> Any:
+        """None if it is missing or damaged."""
+        try:
+            with open(self._path(kind, key) if self.is_on else os.devnull, "rb") as stream:
+                checksum, _, body = stream.read().partition(b"\n")
+        except OSError:
+            return None
+        return json.loads(body) if checksum.decode("latin-1") == sha256(body).hexdigest() else None
+
+    def write(self, kind: str, key: str, value: object) -> None:
+        if not self.is_on:
+            return
+        from pathlib import Path
+
+        from msgspec.json import encode
+
+        from tiebreak.capture.errors import Failure
+        from tiebreak.capture.storage import write_atomically
+
+        with suppress(OSError, Failure, UnicodeError):  # a cache that cannot be written only costs time
+            os.makedirs(self.folder, mode=0o700, exist_ok=True)
+            body, path = encode(value), Path(self._path(kind, key))
+            write_atomically(path, sha256(body).hexdigest().encode() + b"\n" + body)
+            for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-_MAX_ENTRIES]:
+                old.unlink()
+
+    def read_if_fresh(self, kind: str) -> Any:
+        """A value that `write_with_stamps` stored, if neither those files nor Tiebreak have changed since."""
+        entry = self.read(kind)
+        if entry is None or entry["code"] != _code_stamps():
+            return None
+        is_fresh = all(stamp(os.path.join(self.root, path)) == known for path, known in entry["stamps"].items())
+        return entry["value"] if is_fresh else None
+
+    def write_with_stamps(self, kind: str, stamps: dict[str, int], value: object) -> None:
+        self.write(kind, "", {"code": _code_stamps(), "stamps": stamps, "value": value})
