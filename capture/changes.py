@@ -129,7 +129,7 @@ def _variants(changed: set[str], every: list[str]) -> str:
 
 def _differences(reading: Reading, old: Values | None, new: Values | None) -> list[tuple[str, str | None, str | None]]:
     if old is None or new is None:
-        return [(PRESENCE, old and "present", new and "present")]
+        return [(PRESENCE, None if old is None else "present", None if new is None else "present")]
     names = reading.resolved + reading.computed
     if len(old) == len(new) == len(names):
         return [each for each in zip(names, old, new, strict=True) if each[1] != each[2]]

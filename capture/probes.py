@@ -64,9 +64,9 @@ class Probes:
             before, after = (site.plain_document(name) for site in (self.old, self.new))
             if before and after and before.elements == after.elements:
                 found.append((listed.get(name) or Page(name, f"/{name}"), sheets))
-            elif (texts := [site.sources.text(name) for site in (self.old, self.new)])[0] != texts[1] and sheets:
+            elif sheets and (line := self._changed_line(name)):
                 reason = "the markup changed, so only the inventory's elements of this page are compared"
-                self.doubtful.append(Unmeasured(changed_line(name, *texts), reason))
+                self.doubtful.append(Unmeasured(line, reason))
         return found
 
     def _suspects(self) -> Iterator[tuple[str, Suspect]]:
@@ -85,9 +85,12 @@ class Probes:
                     self.doubtful.append(Unmeasured(suspect.span, "only the inventory is measured for an at-rule"))
                 yield key, suspect
         for path in self.new.tree.paths():
-            if path.lower().endswith(".css") and path not in sheets:
-                if (texts := [site.sources.text(path) for site in (self.old, self.new)])[0] != texts[1]:
-                    self.unmeasured.append(Unmeasured(changed_line(path, *texts), "no page loads this sheet"))
+            if path.lower().endswith(".css") and path not in sheets and (line := self._changed_line(path)):
+                self.unmeasured.append(Unmeasured(line, "no page loads this sheet"))
+
+    def _changed_line(self, path: str) -> Span | None:
+        before, after = self.old.sources.text(path), self.new.sources.text(path)
+        return changed_line(path, before, after) if before != after else None
 
     def _variant_for(self, condition: Condition) -> Variant | None:
         """A variant in which the condition can hold: one of the inventory's, or a new one."""

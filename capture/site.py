@@ -103,7 +103,7 @@ class Site:
         self.tree, self.options = tree, options
         self.origin = Origin(origin) if origin else None
         files = ServedTree(tree, self.origin, prefer_project) if self.origin else tree
-        self.sources = Sources(_ServedResolver(files, options.remote), earlier.sources if earlier else None)
+        self.sources: Sources = Sources(_ServedResolver(files, options.remote), earlier.sources if earlier else None)
         self._files = files
         self._scenes: dict[tuple[str, str | None, str | None], Scene] = {}
 

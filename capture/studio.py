@@ -126,7 +126,8 @@ class Studio:
             self._running = asyncio.create_task(self._work_off(queue, pending))
             self._running.add_done_callback(lambda task: task.cancelled() or task.exception())
             try:
-                return await asyncio.shield(self._running)
+                await asyncio.shield(self._running)
+                return
             except (Error, TimeoutError) as error:
                 await self._abandon()
                 if is_last_try:

@@ -57,8 +57,8 @@ def _link_span(scene: Scene, load: Load) -> Span | None:
 
 def _link_suspects(old: Scene, new: Scene, fallback: Span) -> Iterator[Suspect]:
     before, after = old.page.cascade.loads, new.page.cascade.loads
-    keys = ([(load.sheet, load.condition, load.at_rules) for load in loads] for loads in (before, after))
-    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, *keys, autojunk=False).get_opcodes():
+    was, now = ([(load.sheet, load.condition, load.at_rules) for load in loads] for loads in (before, after))
+    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
         for load in after[new_start:new_end] if kind != "equal" else ():
             what = f"{'moved' if load.sheet in old.sheets else 'added'} {load.sheet}"
             yield Suspect(

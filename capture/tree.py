@@ -75,6 +75,7 @@ class DiskTree(Tree):
         self.root = Path(os.path.realpath(root))
         self.exclude = exclude
         self.listing = listing
+        self.folders: list[str] = []  # those that the listing went through, each ending in a slash
         self.stamps: dict[str, int] = {}  # of all that was looked at, taken before it was read
         self.unreadable: dict[str, str] = {}
         self._known: dict[str, bool] = {}
@@ -93,12 +94,13 @@ class DiskTree(Tree):
 
     def paths(self) -> list[str]:
         if self.listing is None:
-            self.listing = []
+            self.listing, self.folders = [], []
             self._walk("", [("", patterns(self.exclude))] if self.exclude else [], self.listing)
         return self.listing
 
     def _walk(self, folder: str, ignores: "list[tuple[str, GitIgnoreSpec]]", found: list[str]) -> None:
         self.stamps[folder] = stamp(self.root / folder)
+        self.folders.append(folder)
         try:
             entries = {entry.name: entry for entry in os.scandir(self.root / folder)}
             if ".gitignore" in entries:

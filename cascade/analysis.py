@@ -1,9 +1,7 @@
 """Keeps a project's static findings up to date, re-checking only what an edit touches."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-
-from msgspec import Struct, field
+from collections.abc import Collection, Iterable, Iterator
 
 from tiebreak.cascade.checks import (
     dead_declaration,

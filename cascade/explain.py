@@ -86,12 +86,16 @@ def declared(analysis: Analysis, selector: Selector) -> list[tuple[Rule, Branch]
     return sorted(entries, key=order)
 
 
-def token_sites(analysis: Analysis, name: str, with_uses: bool) -> list[Span]:
-    """Where a custom property is defined, and also where it is used."""
+def token_sites(analysis: Analysis, name: str, with_uses: bool, with_definitions: bool) -> list[Span]:
+    """The declarations that use a custom property, or define it."""
     use = re.compile(re.escape(name) + r"(?![\w-])")
     blocks = (block for sheet in analysis.index.sheets.values() for block in sheet.blocks if name in block.text)
     declarations = (each for block in blocks for rule in block.rules for each in rule.declarations)
-    found = (each for each in declarations if each.name == name or (with_uses and use.search(each.value)))
+    found = (
+        each
+        for each in declarations
+        if (with_definitions and each.name == name) or (with_uses and use.search(each.value))
+    )
     return list(dict.fromkeys(analysis.placement.shown(each.place) for each in found))
 
 

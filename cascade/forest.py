@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 from tiebreak.cascade.markup import Document, Element
 
@@ -22,7 +23,7 @@ class Forest:
         self.following = [-1] * len(self.elements)
         for siblings in self.children.values():
             if siblings[0] not in self.unplaced:
-                for left, right in zip(siblings, siblings[1:], strict=False):
+                for left, right in pairwise(siblings):
                     self.following[left], self.previous[right] = right, left
 
     def _add(self, number: int, document: Document) -> None:

@@ -9,7 +9,7 @@ from tiebreak.cascade.checks.dead_declaration import Defeat, defeats
 from tiebreak.cascade.checks.order_sensitive import Tie, ties
 from tiebreak.cascade.index import Index, sheets_of
 from tiebreak.cascade.precedence import Candidate, contests
-from tiebreak.cascade.properties import LEFT_TO_RIGHT, Flow, targets
+from tiebreak.cascade.properties import Flow, targets
 from tiebreak.cascade.selectors import Selector
 from tiebreak.cascade.sheet import Declaration, Rule
 from tiebreak.cascade.subjects import Subject

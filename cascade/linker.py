@@ -217,5 +217,6 @@ def link(sources: Sources, options: Options) -> Linked:
             linker = _PageLinker(sources, linked, options.is_own)
             linker.top_level(alone[path], None)
             linker.finish(path, "alone")
-    linked.markup.update(dict.fromkeys(linked.loose, {page.cascade for page in linked.pages}))
+    everywhere = {page.cascade for page in linked.pages}
+    linked.markup.update((document, everywhere) for document in linked.loose)
     return linked

@@ -50,8 +50,8 @@ class Subjects:
         for selector, name, value, is_unconditional in rules:
             for match, elements in self.matcher.matches(selector).items() if not selector.pseudo_element else ():
                 is_certain = is_unconditional and match == Match(selector)
-                for element in elements:
-                    declared[element, name] |= {value} if is_certain else {value, None}
+                for index in elements:
+                    declared[index, name] |= {value} if is_certain else {value, None}
         modes, directions = ["horizontal-tb"], ["ltr"]  # each shifted by one, so that a root's parent is at 0
         for index, element in enumerate(self.forest.elements):
             mode, direction = modes[self.forest.parent[index] + 1], directions[self.forest.parent[index] + 1]

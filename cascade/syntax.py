@@ -50,7 +50,7 @@ _PROPERTY = re.compile(rf"({_NAME})(?:\s|{COMMENT})*+:")
 _PLAIN_DECLARATION = re.compile(r"""\s*+([a-z-]++):\s*+((?:[^(){}\[\];"'\\/!]++|\([^(){}\[\]"'\\/]*+\))++)(?=[;}])""")
 _AT_KEYWORD = re.compile(rf"@({_NAME})")
 _IMPORTANT = re.compile(r"!\s*important\Z", re.I)
-_BETWEEN_BLOCKS = re.compile(rf"(?:[ \t\n\r\f]++|{COMMENT}|<!--|-->)*+")
+_BETWEEN_BLOCKS = re.compile(rf"(?:\A\ufeff|[ \t\n\r\f]++|{COMMENT}|<!--|-->)*+")
 _INTENDED = r"/\*[\s*!]*tiebreak:\s*intended\b"
 _INTENDED_ANYWHERE = re.compile(_INTENDED, re.I)
 _INTENDED_AT_LINE_END = re.compile(rf";?[ \t]*(?={_INTENDED}){COMMENT}(?=[ \t]*(?:[\r\n}}]|\Z))", re.I)
@@ -142,7 +142,8 @@ class _BlockParser:
 
     def contents(self, position: int, around: _Surroundings, takes_declarations: bool) -> tuple[list[Declaration], int]:
         """Reads up to and including the closing brace."""
-        text, declarations = self.text, []
+        text = self.text
+        declarations: list[Declaration] = []
         while True:
             if takes_declarations and (plain := _PLAIN_DECLARATION.match(text, position)):
                 value, inner = plain[2].rstrip(SPACE), around

@@ -51,7 +51,12 @@ def drift_findings(outcome: Outcome, inventory: str) -> list[Finding]:
         related = tuple(_related(cause, cause.span or home, number < MAX_CAUSES_TRACED))
         findings.append(
             Finding(
-                CODE, severity, cause.message, cause.span or home, related, details={"elements": len(cause.elements())}
+                CODE,
+                severity,
+                cause.message,
+                cause.span or home,
+                related,
+                details={"cause": number, "elements": len(cause.elements())},
             )
         )
     for page, key in outcome.unexplained:

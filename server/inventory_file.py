@@ -24,7 +24,8 @@ def create_inventory(site: Site, path: Path) -> str:
     pinned = len(inventory.properties + inventory.computed_properties)
     return (
         f"Wrote {path.name}: {counted(elements, 'element')} and {counted(selectors, 'bench selector')} "
-        f"on {counted(len(inventory.pages), 'page')}, {counted(len(inventory.variants), 'variant')}, {pinned} properties"
+        f"on {counted(len(inventory.pages), 'page')}, {counted(len(inventory.variants), 'variant')}, "
+        f"{pinned} properties"
     )
 
 

@@ -83,6 +83,12 @@ class Monitor:
             self._comparer, self._inventory_stamp = Comparer(self.studio, inventory), now
         return self._comparer
 
+    @property
+    def is_up_to_date(self) -> bool:
+        """Whether the inventory and the baseline on disk are those in use."""
+        in_use = self._comparer, stamp(self.workspace.baseline_path), None
+        return self._basis == in_use and self._inventory_stamp == stamp(self.workspace.inventory_path)
+
     async def check(self, tree: Tree, progress: Progress | None = None) -> Outcome:
         site = self.site(tree)
         comparer = await self.comparer(site)

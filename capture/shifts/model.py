@@ -26,6 +26,7 @@ class Culprit(Struct, frozen=True, omit_defaults=True):
     element: str = ""  # a selector for it, or for its place
     sheet: str = ""
     rule: str = ""  # the selector of a rule in that sheet
+    clue: str = ""  # text to look for in the source, where there is no element to point at
 
 
 class Shift(Struct, frozen=True):
@@ -50,6 +51,7 @@ class Run(Struct):
     lost: int = 0  # unexpected shifts that the report counts but does not list
     advice: str = ""  # how to get them
     is_unsure: bool = False  # the lost items are shifts only if the test's line says so
+    problems: list[str] = field(default_factory=list)
     total: float | None = None  # the score that the tool itself gave
 
     @property

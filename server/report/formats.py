@@ -70,7 +70,8 @@ def _annotation(record: Record, root: str) -> str:
 
     # GitHub wants paths from the repository's root, which is where its steps run.
     file = os.path.relpath(os.path.join(root, record["file"])).replace(os.sep, "/")
-    where = f"file={escaped(record['file'] if file.startswith('../') else file, ':,')},line={record['line']},endLine={record['end_line']}"
+    where = f"file={escaped(record['file'] if file.startswith('../') else file, ':,')}"
+    where += f",line={record['line']},endLine={record['end_line']}"
     where += f",col={record['column']},endColumn={record['end_column']}" * (record["line"] == record["end_line"])
     level = record["severity"] if record["severity"] in ("error", "warning") else "notice"
     return f"::{level} {where},title={record['code']}::{escaped(record['message'])}"

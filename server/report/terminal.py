@@ -65,7 +65,7 @@ class Terminal:
         for cause in record["causes"]:
             where, elements = cause["cause"], list(leading[str(cause["cause"])].values())
             heading = f"{where['file']}:{where['line']}:{where['column']}" if where else "(no line)"
-            yield f"{self.paint('bold', heading)} {self.paint('warning', 'style-drift')} {self.paint('dim', cause['edit'])}"
+            yield " ".join(map(self.paint, ("bold", "warning", "dim"), (heading, "style-drift", cause["edit"])))
             yield f"  {plain(cause['message'])}"
             yield from self.excerpt(where["line"] if where else 0, cause["excerpt"], "warning")
             for each in elements[:_MAX_ELEMENTS]:

@@ -1,0 +1,1 @@
+"""Recognises reports by their content."""

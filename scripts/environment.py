@@ -1,0 +1,53 @@
+"""Sets up what the demo and the tests need, inside the checkout, from nothing but Python."""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TOOLS = ROOT / ".tools"
+
+
+def program(environment, name):
+    return str(environment / "Scripts" / f"{name}.exe" if os.name == "nt" else environment / "bin" / name)
+
+
+def tool(name):
+    return program(ROOT / ".venv", name)
+
+
+def run(*command, cwd=ROOT, check=True):
+    print("$", Path(command[0]).name, *command[1:], flush=True)
+    status = subprocess.call([shutil.which(command[0]) or command[0], *map(str, command[1:])], cwd=cwd)
+    if status and check:
+        sys.exit(status)
+    return status
+
+
+def install_python_packages(*options):
+    uv = program(TOOLS / "uv", "uv")
+    if not Path(uv).exists():
+        venv.create(TOOLS / "uv", with_pip=True)
+        run(program(TOOLS / "uv", "python"), "-m", "pip", "install", "--quiet", "uv")
+    os.environ.pop("VIRTUAL_ENV", None)
+    run(uv, "sync", "--quiet", "--inexact", "--python", sys.executable, *options)
+
+
+def install_browser():
+    """Uses an installed browser, else Playwright's download, else Debian's package."""
+    if run(tool("tiebreak"), "install-browser", check=False) == 0:
+        return
+    if not shutil.which("apt-get"):
+        sys.exit("No browser could be installed. Install Chromium, Chrome or Edge, and run this again.")
+    sudo = [] if os.geteuid() == 0 else ["sudo"]
+    run(*sudo, "apt-get", "update", "-qq")
+    packages = ["chromium-headless-shell", "fonts-liberation"]
+    run(*sudo, "apt-get", "install", "-y", "-qq", "--no-install-recommends", *packages)
+    run(tool("tiebreak"), "install-browser")
+
+
+def install_node_packages(folder):
+    run("npm", "install", "--no-audit", "--no-fund", "--no-package-lock", "--loglevel=error", cwd=folder)

@@ -1,0 +1,107 @@
+"""Runs a folder's static analysis on a thread of its own, so that the event loop never waits for it."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
+
+from msgspec import convert
+
+from tiebreak.capture.tree import DiskTree
+from tiebreak.cascade.analysis import Analysis
+from tiebreak.cascade.findings import Finding
+from tiebreak.server.lsp.diagnostics import Encoded, encode
+from tiebreak.server.lsp.documents import Documents
+from tiebreak.server.workspace import Workspace
+
+_T = TypeVar("_T")
+
+
+class Analyst:
+    """The event loop calls `note`, `settled` and `ask`. Only the thread touches the analysis."""
+
+    def __init__(
+        self, workspace: Workspace, documents: Documents, tree: DiskTree, publish: Callable[[Encoded, set[str]], None]
+    ) -> None:
+        self.workspace, self.documents, self.publish = workspace, documents, publish
+        self.tree, self.analysis = tree, Analysis(tree, workspace.options)
+        self.findings: list[Finding] = []
+        self._thread = ThreadPoolExecutor(1, "analysis")
+        self._changed: set[str] = set()
+        self._typed: set[str] = set()
+        self._must_list = self._is_first = True
+        self._is_cached = False
+        self._work: asyncio.Task[None] | None = None
+
+    def note(self, changed: set[str], typed: bool = False, must_list: bool = False) -> None:
+        self._changed |= changed
+        self._typed |= changed if typed else set()
+        self._must_list |= must_list
+        if self._work is None or self._work.done():
+            self._work = self.documents.client.spawn(self._catch_up())
+
+    async def settled(self, cached_will_do: bool = False) -> None:
+        while self._work and not self._work.done() and not (cached_will_do and self._is_cached and not self._changed):
+            await asyncio.wait([self._work], timeout=0.02 if self._is_first else None)
+
+    async def ask(self, question: Callable[[Analysis], _T]) -> _T:
+        await self.settled()
+        return await self._on_thread(lambda: question(self.analysis))
+
+    def stop(self) -> None:
+        if self._work:
+            self._work.cancel()
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    def _on_thread(self, work: Callable[[], _T]) -> "asyncio.Future[_T]":
+        return asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    async def _catch_up(self) -> None:
+        if self._is_first and (cached := await self._on_thread(self._cached)) is not None:
+            if all(text == self.tree.read(path) for path, text in self.documents.texts.items()):
+                self._is_cached, self._changed = True, set()
+                self.publish(cached, set(self.documents.texts))
+        while self._changed or self._must_list:
+            changed, must_list, buffers = self._changed, self._must_list, dict(self.documents.texts)
+            self._is_cached &= not changed
+            self._changed, self._must_list = set(), False
+            try:
+                encoded = await self._on_thread(partial(self._update, changed, must_list, buffers))
+            except Exception:
+                self.analysis, self._must_list = (
+                    Analysis(self.tree, self.workspace.options),
+                    True,
+                )  # it may be half updated
+                raise
+            if not self._changed:  # else these are for text that has changed already
+                typed, self._typed = self._typed, set()
+                self.publish(encoded, typed)
+        if self._is_first:
+            self._is_first = self._is_cached = False
+            await self._on_thread(self._store)
+
+    def _cached(self) -> Encoded | None:
+        stored = self.workspace.cache.read_if_fresh("editor")
+        return (
+            None
+            if stored is None
+            else encode(convert(stored, list[Finding]), self.documents, self.analysis.sources.text)
+        )
+
+    def _store(self) -> None:
+        disk = self.workspace.tree()
+        if all(self.tree.read(path) == disk.read(path) for path in self.analysis.placement.unmapped):
+            self.workspace.cache.write_with_stamps("editor", self.tree.stamps | self.workspace.stamps, self.findings)
+
+    def _update(self, changed: set[str], must_list: bool, buffers: dict[str, str]) -> Encoded:
+        tree, analysis = self.tree, self.analysis
+        before = {path: tree.texts.get(path) for path in changed}
+        if must_list and not self._is_first:
+            tree.forget()
+        tree.forget(changed)
+        tree.texts.update(buffers)
+        analysis.placement.unmapped = set(buffers)
+        analysis.update(None if must_list else [path for path in changed if tree.read(path) != before[path]])
+        self.findings = self.workspace.unaccepted(self.workspace.findings(analysis, tree))
+        return encode(self.findings, self.documents, analysis.sources.text)
