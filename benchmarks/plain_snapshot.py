@@ -11,6 +11,7 @@ and a Chromium on PATH.
 import argparse
 import hashlib
 import json
+import os
 import shutil
 import sys
 import threading
@@ -112,7 +113,9 @@ def capture(root, inventory):
     threading.Thread(target=server.serve_forever, daemon=True).start()
     snapshot = {}
     with sync_playwright() as playwright:
-        executable = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        executable = (
+            os.environ.get("TIEBREAK_BROWSER") or shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        )
         browser = playwright.chromium.launch(executable_path=executable, args=["--hide-scrollbars"])
         scratch = browser.new_page()
         for page in inventory["pages"]:

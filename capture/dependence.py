@@ -96,11 +96,13 @@ class Effect(Struct):
     shape: int = 0
     color: int = 0
     is_painted: bool = False  # a shape property holds a colour, as shadows and gradients do
+    is_animated: bool = False  # and so any value may depend on whether the element is displayed
     is_unfixed: bool = False  # a margin or padding is only known after layout
 
     def add(self, other: "Effect", is_own: bool = True) -> None:
         self.shape |= other.shape
         self.color |= other.color
+        self.is_animated |= other.is_animated
         self.is_painted |= other.is_painted
         self.is_unfixed |= other.is_unfixed and is_own
 
@@ -246,9 +248,10 @@ class Dependence:
             by_others * has_shape,
             by_colors | by_others * has_color,
             has_shadow or bool(_PAINTED.search(text)) or (by_colors != 0 and not has_color),
+            name.endswith(("animation", "animation-name")),
             ("margin" in name or "padding" in name or name == "all") and bool(_UNFIXED.search(text)),
         )
-        if name.endswith(("animation", "animation-name")):
+        if effect.is_animated:
             for keyframes in (
                 each for sheet in self._digests for each in sheet.keyframes if each.name.split()[0] in text
             ):

@@ -151,6 +151,8 @@ class Planner:
             shape_is_stale |= is_moved and bool(shape & LAYOUT)
             color_is_stale |= is_moved and bool(color & LAYOUT)
             shape, color = (mask | page if mask & LAYOUT else mask for mask in (shape, color))
+        if effect.is_animated:
+            color, color_is_stale = shape | color, shape_is_stale or color_is_stale
         reads_tokens = target.custom or reads.tokens
         shape |= dependence.everything * reads_tokens
         if reads.mixed or reads_tokens or effect.is_painted or not _CONTROLS.isdisjoint(names):

@@ -227,6 +227,8 @@ class _BlockParser:
             return self.keyframes_rule(name, prelude, start, brace, around)
         inside = replace(around, at_rules=(*around.at_rules, " ".join(f"@{name} {prelude}".split())))
         inside = replace(inside, at_rule_place=self.place(start, start + len(self.text[start:brace].rstrip())))
+        if around.context.parents is None:  # bare declarations count directly in @scope, but not in a group inside it
+            inside = replace(inside, branches=())
         if name in _CONDITIONS:
             inside = replace(inside, condition=both(around.condition, _CONDITIONS[name](prelude)))
         elif name == "starting-style":
@@ -256,6 +258,8 @@ class _BlockParser:
         shape = [keyword(token) or token.type for token in tokens]
         if shape not in ([], ["() block"], ["to", "() block"], ["() block", "to", "() block"]):
             raise Invalid(prelude)
+        if context.scope:  # Chromium then takes the roots from the outer scope, and passes over any style rule between
+            context = replace(context, parents=None)
         scope = Scope(selectors(tokens[0], context) if len(tokens) % 2 else (), (), context.scope)
         return (
             replace(scope, limits=selectors(tokens[-1], Context(None, scope, context.module)))

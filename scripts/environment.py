@@ -27,13 +27,16 @@ def run(*command, cwd=ROOT, check=True):
     return status
 
 
-def install_python_packages(*options):
-    uv = program(TOOLS / "uv", "uv")
-    if not Path(uv).exists():
+def uv():
+    if not Path(path := program(TOOLS / "uv", "uv")).exists():
         venv.create(TOOLS / "uv", with_pip=True)
         run(program(TOOLS / "uv", "python"), "-m", "pip", "install", "--quiet", "uv")
+    return path
+
+
+def install_python_packages(*options):
     os.environ.pop("VIRTUAL_ENV", None)
-    run(uv, "sync", "--quiet", "--inexact", "--python", sys.executable, *options)
+    run(uv(), "sync", "--quiet", "--inexact", "--python", sys.executable, *options)
 
 
 def install_browser():

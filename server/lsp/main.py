@@ -142,7 +142,9 @@ class Server:
 
     def did_change_configuration(self, params: types.DidChangeConfigurationParams) -> None:
         before = self.client.preferences
-        self.client.configure(params.settings.get("tiebreak") if isinstance(params.settings, dict) else None)
+        section = params.settings.get("tiebreak") if isinstance(params.settings, dict) else None
+        if isinstance(section, dict):  # a workspace's settings can hold any key, and must not grant it trust
+            self.client.configure({name: value for name, value in section.items() if name != "trusted"})
         for folder in self.folders if self.client.preferences.browser != before.browser else ():
             if folder.captures.outcome or folder.captures.failure:
                 folder.captures.request(folder.tree(), is_save=False)

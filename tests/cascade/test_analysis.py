@@ -1,0 +1,38 @@
+import pytest
+
+from tests.support.cascades import Generator
+from tests.support.edits import Editing
+from tests.support.projects import analyse, findings
+
+
+def test_predicted_winners_are_chromiums(run, oracle):
+    results = [run(oracle.wrong_winners(seed)) for seed in [*range(120), 296, 597, 689, 1538]]
+    assert [fault for faults, _ in results for fault in faults] == []
+    assert sum(contested for _, contested in results) > 2000
+
+
+def assert_follows(analysis, files, file):
+    analysis.sources.files.texts[file] = files[file]
+    analysis.update([file])
+    assert findings(analysis) == findings(analyse(dict(files)))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_findings_after_edits_equal_a_fresh_analysis(seed):
+    editing = Editing(seed)
+    analysis = analyse(dict(editing.files))
+    for _ in range(35):
+        assert_follows(analysis, editing.files, editing.edit()[1])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_findings_after_edits_to_layers_scopes_and_imports_equal_a_fresh_analysis(seed):
+    generator = Generator(seed)
+    files = generator.project()
+    analysis = analyse(dict(files))
+    for _ in range(15):
+        file = generator.random.choice(["a.css", "b.css", "c.css"])
+        lines = files[file].splitlines()
+        lines[generator.random.randrange(len(lines))] = generator.rule()
+        files[file] = "\n".join(lines)
+        assert_follows(analysis, files, file)

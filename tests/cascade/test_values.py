@@ -1,0 +1,76 @@
+import pytest
+
+from tiebreak.cascade.conditions import container, media, supports
+from tiebreak.cascade.logic import both, example, implies
+from tiebreak.cascade.shorthands import expand
+
+DECLARATIONS = """margin: 1px 2px 3px; border: thin solid #f60; border-left: 0; outline: none; flex: 1; flex: 0 0 25%; flex: none;
+flex-flow: wrap column; font: italic bold 12px/1.5 Georgia, serif; gap: 1px; list-style: none; text-decoration: underline red;
+background: none; background: #fff url(/a.png) no-repeat right top / cover; white-space: pre; transition: opacity .2s ease-in 1s, color 1s;
+transition: none; animation: spin 1s linear infinite; overflow: hidden auto; inset: 0; place-items: center; border-radius: 1px 2px;
+max-width: 260; colr: red; color: 1px; display: -ms-flexbox; display: -webkit-box; width: -1px; padding: -1px; margin: 1px red;
+background: -moz-linear-gradient(red, red); color: red\\9; box-shadow: 0 0 10 red; position: -webkit-sticky; color: #ggg; z-index: 1.5;
+transition: -ms-transform 1s; font-feature-settings: "liga" 1; counter-reset: a 1; line-height: 2; margin: inherit 0; width: 1foo"""
+
+COMPARE = """([name, value, longhands]) => {
+  const [whole, parts] = [0, 1].map(() => document.body.appendChild(document.createElement("div")));
+  whole.style.setProperty(name, value);
+  for (const each in longhands) parts.style.setProperty(each, longhands[each]);
+  const read = (node, each) => getComputedStyle(node).getPropertyValue(each);
+  return [whole.style.length > 0, Object.keys(longhands).filter((each) => read(whole, each) !== read(parts, each))];
+}"""
+
+
+def test_longhands_and_dropped_values_agree_with_chromium(run, oracle):
+    run(oracle.load({"index.html": "<!doctype html><body>"}))
+    for text in DECLARATIONS.split(";"):
+        name, value = (part.strip() for part in text.split(":", 1))
+        longhands = expand(name, value)
+        assert run(oracle.page.evaluate(COMPARE, [name, value, longhands])) == [bool(longhands), []], text
+
+
+@pytest.mark.parametrize(
+    ("name", "one", "other"),
+    [
+        ("color", "#F60", "rgb(255 102 0 / 100%)"),
+        ("color", "Red", "hsl(0, 100%, 50%)"),
+        ("top", "0", "0.0px"),
+        ("width", "1in", "96PX"),
+        ("font-weight", "bold", "700"),
+        ("transition-delay", "200ms", ".2s"),
+        ("opacity", "initial", "1"),
+        ("font-family", '"Helvetica Neue"', "helvetica neue"),
+    ],
+)
+def test_equal_values(name, one, other):
+    assert expand(name, one) == expand(name, other) != {}
+
+
+def test_names_keep_their_case_and_urls_their_folder():
+    assert expand("animation-name", "Spin") != expand("animation-name", "spin")
+    assert expand("background-image", "url(a.png)", "x") == expand("background-image", "url('../x/a.png')", "y")
+    assert expand("background-image", "url(a.png)", "x") != expand("background-image", "url(a.png)", "y")
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "can_meet"),
+    [
+        (media("(max-width: 640px)"), media("(min-width: 40em)"), True),
+        (media("(width < 640px)"), media("(min-width: 40em)"), False),
+        (media("(max-width: 767.98px)"), media("(768px <= width < 900px)"), False),
+        (media("print"), media("screen and (hover)"), False),
+        (media("not print"), media("(hover: none)"), True),
+        (media("(prefers-reduced-motion)"), media("(prefers-reduced-motion: no-preference)"), False),
+        (container("(width > 500px)"), container("(width < 400px)"), False),
+        (container("a (width > 500px)"), container("b (width < 400px)"), True),
+        (supports("(display: grid)"), supports("not (display: grid)"), False),
+    ],
+)
+def test_whether_conditions_can_hold_together(one, other, can_meet):
+    assert (example(both(one, other)) is not None) is can_meet
+
+
+def test_implication_allows_for_fractions_of_a_pixel_and_for_old_browsers():
+    assert implies(media("(max-width: 400px)"), media("screen, print and (width < 30em)"))
+    assert not implies(media("all"), media("(max-width: 767px), (min-width: 768px)"))
+    assert not implies(media("all"), supports("(display: grid)"))
