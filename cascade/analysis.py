@@ -61,6 +61,7 @@ class Analysis:
         is_reordered = is_relinked and self.index.set_cascades(page.cascade for page in self.linked.pages)
         is_regrouped = self._regroup(changes, is_relinked)
         is_remapped = self.placement.update(changed)
+        moved = set() if is_regrouped else self.subjects.update(changes.selectors_added, changes.selectors_removed)
         blocks = changes.blocks_added
         if is_reordered or is_regrouped or is_remapped:
             blocks = [block for sheet in self.index.sheets.values() for block in sheet.blocks]
@@ -68,7 +69,7 @@ class Analysis:
             stale: set[Selector | Subject] = {*self.index.rules, *self.subjects.members}
             touched, names = set(self.index.rules), set(self.index.keyframes)
         else:
-            stale, touched = self._stale(changes), changes.touched
+            stale, touched = self._stale(changes) | moved, changes.touched
             names = {each.name for block in changes.blocks_added + changes.blocks_removed for each in block.keyframes}
         declarations = {declaration for key in stale for declaration in self._judge(key)}
         for declaration in declarations | (self._about.keys() if is_relinked else set()):  # messages name markup lines
@@ -138,7 +139,6 @@ class Analysis:
 
     def _stale(self, changes: Changes) -> set[Selector | Subject]:
         stale: set[Selector | Subject] = {*changes.touched}
-        stale |= self.subjects.update(changes.selectors_added, changes.selectors_removed)
         index, blocks = self.index, changes.blocks_added + changes.blocks_removed
         edited = frozenset().union(*(index.footprint(rule, self.flow)[0] for block in blocks for rule in block.rules))
         for selector in changes.touched:

@@ -87,13 +87,12 @@ class Matcher:
         """Each root of a scope, with the elements that are in scope of it."""
         if scope is None:
             return [(-1, self.forest.everything)]
-        scopes, outers = [], self._scopes(scope.outer, surely)
-        inside = outers[0][1] if len(outers) == 1 else set().union(*(members for _, members in outers))
-        for outer_root, outer in outers:
+        scopes = []
+        for outer_root, outer in self._scopes(scope.outer, surely):
             for root in outer & self._any(scope.roots, surely, outer_root):
                 limits = self._any(scope.limits, not surely, root)
                 members, level = set(), [root]
-                while level := [element for element in level if element in inside and element not in limits]:
+                while level := [element for element in level if element in outer and element not in limits]:
                     members.update(level)
                     level = [child for element in level for child in self.forest.children.get(element, ())]
                 scopes.append((root, members))

@@ -6,6 +6,7 @@
   const events = [];
   const frames = [];
   const sizes = new WeakMap();
+  let hasSeenInput = false;
   let lastActivity = performance.now();
 
   const compound = (element) => {
@@ -125,7 +126,9 @@
         cause: culprit(elementOf(source.node), entry.startTime),
       }));
       const isResized = events.some((event) => event.kind === "resize" && Math.abs(event.time - entry.startTime) < 500);
-      frames.push({ time: entry.startTime, score: entry.value, byUser: entry.hadRecentInput || isResized, sources });
+      // Chromium also counts it as input when a test first sizes the viewport.
+      const byUser = isResized || (entry.hadRecentInput && hasSeenInput);
+      frames.push({ time: entry.startTime, score: entry.value, isCounted: !entry.hadRecentInput, byUser, sources });
       lastActivity = performance.now();
     }
   };
@@ -149,6 +152,7 @@
       if (!added.length && !removed.length) note("text", target);
     }
   }).observe(document, { subtree: true, childList: true, characterData: true, attributes: true, attributeOldValue: true });
+  for (const type of ["pointerdown", "keydown", "change"]) addEventListener(type, () => (hasSeenInput = true), true);
   addEventListener("resize", () => note("resize", document.documentElement));
 
   // Polling each frame notices an arrival before the layout that it changes.

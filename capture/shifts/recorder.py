@@ -59,6 +59,7 @@ class _Frame(Struct, rename="camel"):
     time: float
     score: float
     by_user: bool
+    is_counted: bool  # towards CLS
     sources: list[_Source]
 
 
@@ -109,7 +110,7 @@ class _Capture:
                     "user-action" if frame.by_user else self._classifier(*facts) if self._classifier else "unexpected"
                 )
                 shifts.append(BlockShift(*facts, reason, frame.score, source.cause))
-            counted += [(frame.time, frame.score)] * (not frame.by_user)
+            counted += [(frame.time, frame.score)] * frame.is_counted
         unexpected = [shift for shift in shifts if shift.reflow_reason == "unexpected"]
         storms = Counter(shift.block_id for shift in unexpected)
         problems = [f"{block} shifted {count} times: a storm" for block, count in storms.items() if count >= STORM]

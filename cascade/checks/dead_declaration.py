@@ -17,6 +17,7 @@ from tiebreak.cascade.values import is_substituted
 
 CODE = "dead-declaration"
 _FEATURE = re.compile(r"(?<![#\w-])(?:[\d.]+(?=[a-z]))?(-?[a-z][a-z-]*\(?)")  # a keyword, a function or a unit
+_LITERAL = re.compile(r""""[^"]*"|'[^']*'|(?<=url\()[^)]*""")
 # What every browser has always understood, so that nobody writes a fallback for it.
 _TIMELESS = COLORS | set(
     """px em ex pt pc cm mm in s ms deg rgb( url( auto none normal inherit block inline inline-block list-item table
@@ -45,10 +46,14 @@ class Defeat(Struct, frozen=True, gc=False):
     step: str
 
 
+def _features(value: str) -> set[str]:
+    return set(_FEATURE.findall(_LITERAL.sub("", value.lower())))
+
+
 def is_fallback(loser: Contender, winner: Contender) -> bool:
     """Whether some browser may drop the winner and use the loser, as with `100vh` before `100dvh`."""
     earlier, later = loser.declaration, winner.declaration
-    new = set(_FEATURE.findall(later.value.lower())) - set(_FEATURE.findall(earlier.value.lower())) - _TIMELESS
+    new = _features(later.value) - _features(earlier.value) - _TIMELESS
     if loser.rule is not winner.rule:
         return any(map(_RECENT.fullmatch, new))
     return bool(new) or earlier.name.startswith("-webkit-") or later.name.startswith("-webkit-")

@@ -94,7 +94,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         module = import_module(f"tiebreak.server.cli.{arguments.command.replace('-', '_')}")
         is_clean = module.run(arguments)
-        sys.stdout.flush()
+        if not sys.stdout.closed:
+            sys.stdout.flush()
     except Failure as failure:
         print(f"tiebreak: {plain(str(failure))}", file=sys.stderr)
         return FAILED

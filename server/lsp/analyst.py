@@ -77,9 +77,9 @@ class Analyst:
             if not self._changed:  # else these are for text that has changed already
                 typed, self._typed = self._typed, set()
                 self.publish(encoded, typed)
-        if self._is_first:
-            self._is_first = self._is_cached = False
-            await self._on_thread(self._store)
+            if self._is_first:
+                self._is_first = self._is_cached = False
+                self._thread.submit(self._store)
 
     def _cached(self) -> Encoded | None:
         stored = self.workspace.cache.read_if_fresh("editor")

@@ -130,7 +130,7 @@ class Folder:
         for path in (os.path.relpath(each, self.root).replace(os.sep, "/") for each in absolute):
             now = stamp(os.path.join(self.root, path))
             is_folder = os.path.isdir(os.path.join(self.root, path)) or f"{path}/" in self._walked
-            if is_folder or path.lower().endswith(SUFFIXES):
+            if is_folder or path.lower().endswith(SUFFIXES) or settings.shifts.reports:
                 self.read_reports()
             if is_folder:
                 must_list |= path != "." and (f"{path}/" in self._walked) != bool(now) and path not in self._ignored

@@ -6,7 +6,7 @@ from tests.support.projects import analyse, findings
 
 
 def test_predicted_winners_are_chromiums(run, oracle):
-    results = [run(oracle.wrong_winners(seed)) for seed in [*range(120), 296, 597, 689, 1538]]
+    results = [run(oracle.wrong_winners(seed)) for seed in range(150)]
     assert [fault for faults, _ in results for fault in faults] == []
     assert sum(contested for _, contested in results) > 2000
 

@@ -184,7 +184,7 @@ def test_a_failed_capture_is_shown_and_leaves_no_stale_drift(shop):
         editor.first_capture()
         started = psutil.Process(editor.process.pid).children(recursive=True)
         assert [each for each in psutil.wait_procs(started, 10)[1] if each.status() != psutil.STATUS_ZOMBIE] == []
-        edit(shop / SHEET, "var(--radius)", "3px")
+        editor.capture_after(lambda: edit(shop / SHEET, "var(--radius)", "3px"))
         editor.sees(SHEET, "style-drift")
         status = editor.capture_after((shop / "cart.html").unlink)
         assert (status["state"], status["message"]) == ("failed", "The page /cart.html is not in the project")
@@ -198,7 +198,8 @@ def test_with_no_browser_static_features_work_and_one_message_says_how(shop, tmp
         editor.open(SHEET)
         editor.sees(SHEET, "order-sensitive")
         assert editor.first_capture()["state"] == "no-browser"
-        editor.capture_after(lambda: editor.save(SHEET))
+        editor.save(SHEET)
+        editor.wait(lambda: [each["state"] for each in editor.said("tiebreak/status")].count("no-browser") == 2)
         assert "specificity" in editor.hover(SHEET, ".card")
         [said] = editor.said("window/showMessage")
         assert "tiebreak install-browser" in said["message"]

@@ -66,14 +66,17 @@ class Generator:
         value = f"{next(self.values)}{'' if name == 'z-index' or self.chance(0.03) else 'px'}"
         return f"{name}: {value}{self.random.choice([' !important', '! IMPORTANT']) * self.chance(0.15)};"
 
-    def rule(self, depth=0, nested=False):
+    def rule(self, depth=0, nested=False, groups=GROUPS):
         if depth < 3 and self.chance(0.35):
-            inside = [self.rule(depth + 1, nested) for _ in range(self.random.randint(1, 2))]
+            prelude = self.random.choice(CONDITIONS if self.chance(0.5) else groups)
+            # For a scope inside one with a limit, Chromium's answer depends on what it has cached, so it is no oracle.
+            groups = [each for each in groups if " to " not in prelude or "@scope" not in each]
+            inside = [self.rule(depth + 1, nested, groups) for _ in range(self.random.randint(1, 2))]
             inside += [self.declaration()] * (nested and self.chance(0.5))
-            return f"{self.random.choice(CONDITIONS if self.chance(0.5) else GROUPS)} {{ {' '.join(inside)} }}"
+            return f"{prelude} {{ {' '.join(inside)} }}"
         items = [self.declaration() for _ in range(self.random.randint(1, 3))]
         if depth < 2 and self.chance(0.2):
-            items.insert(self.random.randint(0, len(items)), self.rule(depth + 1, True))
+            items.insert(self.random.randint(0, len(items)), self.rule(depth + 1, True, groups))
         return f"{self.selectors(nested=nested)} {{ {' '.join(items)} }}"
 
     def sheet(self):

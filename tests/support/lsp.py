@@ -82,7 +82,7 @@ class Editor:
         assert "error" not in answer, answer
         return answer.get("result")
 
-    def wait(self, condition, timeout=40):
+    def wait(self, condition, timeout=30):
         with self._changed:
             result = self._changed.wait_for(condition, timeout)
         assert result, f"timed out; last heard: {self.heard[-5:]}; pushed: {str(self.pushed)[:3000]}"
@@ -106,11 +106,14 @@ class Editor:
         column = len(before.encode()) if is_utf8 else len(before.encode("utf-16-le")) // 2
         return {"line": text.count("\n", 0, offset), "character": column}
 
-    def splice(self, path, start, end, new):
+    def change(self, path, start, end, new):
         change = {"range": {"start": self.position(path, start), "end": self.position(path, end)}, "text": new}
         self.texts[path] = self.texts[path][:start] + new + self.texts[path][end:]
         item = {"uri": self.uri(path), "version": next(self._ids)}
-        self.notify("textDocument/didChange", {"textDocument": item, "contentChanges": [change]})
+        return {"textDocument": item, "contentChanges": [change]}
+
+    def splice(self, path, start, end, new):
+        self.notify("textDocument/didChange", self.change(path, start, end, new))
 
     def type(self, path, old, new):
         start = self.texts[path].index(old)
@@ -149,7 +152,7 @@ class Editor:
     def said(self, method):
         return [each.get("params") for each in self.heard if each["method"] == method]
 
-    def capture_after(self, action=lambda: None, timeout=40):
+    def capture_after(self, action=lambda: None, timeout=30):
         """Does something, waits for the next capture to end, and returns its status and how long that took."""
         with self._changed:
             self.heard = []
@@ -158,5 +161,5 @@ class Editor:
         ended = self.wait(lambda: [s for s in self.said("tiebreak/status") if s["state"] != "capturing"], timeout)
         return ended[0] | {"seconds": time.perf_counter() - start}
 
-    def first_capture(self, timeout=40):
+    def first_capture(self, timeout=30):
         return self.wait(lambda: [s for s in self.said("tiebreak/status")[1:] if s["state"] != "capturing"], timeout)[0]

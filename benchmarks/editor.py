@@ -1,0 +1,104 @@
+"""Typing, hover, start-up and `check`, beside their peers: python -m benchmarks.editor [INPUT...]"""
+
+import json
+import random
+import re
+import statistics
+import sys
+import time
+
+import psutil
+
+from benchmarks.common import COMMAND, admin_lte, generated, installed, median_time, p95, scratch_folder
+from tests.support.lsp import PULL, Editor
+from tests.support.projects import copy_shop, write
+
+SEED, KEYSTROKES = 103, 40
+INPUTS = {
+    "21-files": (lambda folder: generated(folder, SEED), "static/css/07.css"),
+    "1-file": (lambda folder: generated(folder, SEED, 1), "static/css/00.css"),
+    "adminlte": (lambda folder: admin_lte(folder, "adminlte.css"), "dist/css/adminlte.css"),
+    "adminlte-min": (lambda folder: admin_lte(folder, "adminlte.min.css"), "dist/css/adminlte.min.css"),
+    "shop": (copy_shop, "css/components.css"),
+}
+PEER_SETTINGS = {
+    ".stylelintrc.json": json.dumps({"rules": {"no-duplicate-selectors": True, "no-descending-specificity": True}}),
+    "biome.json": json.dumps({"files": {"maxSize": 20_000_000}}),
+}
+PLACES = {
+    "value": (r"(?<=:)\s*\d", "1"),
+    "selector": (r"\.[a-z]{3}", "x"),
+    "brace": (r";", "{"),
+    "comment": (r";", "/*"),
+}
+
+
+def seconds(action):
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def session(command, root, path, with_typing=True):
+    start, rng, results = time.perf_counter(), random.Random(SEED), {}
+    editor = Editor(root, PULL, {"captureOnSave": False}, command)
+    editor.open(path)
+    editor.pull(path)
+    results["start"] = time.perf_counter() - start
+    editor.at("hover", path, "{")
+
+    def keystroke(start, end, text):
+        change = editor.change(path, start, end, text)
+        return seconds(lambda: (editor.notify("textDocument/didChange", change), editor.pull(path)))
+
+    for kind, (pattern, text) in PLACES.items() if with_typing else ():
+        offsets = [match.end() for match in re.finditer(pattern, editor.texts[path])]
+        offsets = rng.choices(offsets, k=KEYSTROKES // 2 if kind in ("value", "selector") else 4)
+        results[kind] = p95(
+            [each for at in offsets for each in (keystroke(at, at, text), keystroke(at, at + len(text), ""))]
+        )
+    offsets = rng.choices(
+        [match.end() for match in re.finditer(r"\.[a-z]{3}|color", editor.texts[path])], k=60 * with_typing
+    )
+    places = [{**editor.document(path), "position": editor.position(path, at)} for at in offsets]
+    for method in ("hover", "definition", "codeAction") if with_typing else ():
+        more = [
+            {"range": {"start": p["position"], "end": p["position"]}, "context": {"diagnostics": []}} for p in places
+        ]
+        requests = (place | extra for place, extra in zip(places, more, strict=True))
+        results[method] = p95(
+            [seconds(lambda m=method, p=params: editor.request(f"textDocument/{m}", p)) for params in requests]
+        )
+    results["MB"] = psutil.Process(editor.process.pid).memory_info().rss / 2**20
+    editor.process.kill()
+    return results
+
+
+def main(names):
+    peers = installed("vscode-langservers-extracted@4", "stylelint@16", "@biomejs/biome@2")
+    for name in names:
+        with scratch_folder() as scratch:
+            make, path = INPUTS[name]
+            root = write(make(scratch / "site"), PEER_SETTINGS)
+            theirs = session([peers / "vscode-css-language-server", "--stdio"], root, path)
+            ours = session([COMMAND, "lsp"], root, path)
+            cached = statistics.median(session([COMMAND, "lsp"], root, path, False)["start"] for _ in range(3))
+            print(f"{name}: ours / vscode-css-language-server, in ms (p95); {ours.pop('MB'):.0f} MB")
+            for key, value in [("start, cached", cached), *ours.items()]:
+                peer = theirs[key.partition(",")[0]]
+                print(f"  {key:14} {value * 1000:7.1f} / {peer * 1000:7.1f}  {peer / value:5.2f}x")
+            sheets = list(root.rglob("*.css"))
+            check = [COMMAND, "check", "--format", "json"]
+            for label, mine, peer in (
+                (
+                    "check, no cache / stylelint",
+                    [*check, "--no-cache"],
+                    [peers / "stylelint", "--formatter", "json", *sheets],
+                ),
+                ("check, cached / Biome", check, [peers / "biome", "lint", *sheets]),
+            ):
+                mine, peer = (median_time(*command, cwd=root) for command in (mine, peer))
+                print(f"  {label}: {mine:.2f} s / {peer:.2f} s  {peer / mine:.2f}x", flush=True)
+
+
+main(sys.argv[1:] or INPUTS)
