@@ -59,6 +59,7 @@ def admin_lte(folder, sheet=None):
         for path in list((folder / "dist/css").rglob("*.*")):
             if path != folder / "dist/css" / sheet:
                 path.unlink()
+        (folder / ".stylelintignore").unlink(missing_ok=True)
     return folder
 
 
@@ -68,7 +69,7 @@ def timed(*command, cwd):
     process = subprocess.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     output = process.stdout.read().decode()
     _, status, usage = os.wait4(process.pid, 0)
-    assert os.waitstatus_to_exitcode(status) in (0, 1, 2) and (output or "tiebreak" not in str(command[0])), command
+    assert command[0] != COMMAND or (output and os.waitstatus_to_exitcode(status) < 2), command
     return time.perf_counter() - start, output, usage.ru_maxrss / 1024
 
 

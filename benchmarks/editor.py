@@ -13,7 +13,7 @@ from benchmarks.common import COMMAND, admin_lte, generated, installed, median_t
 from tests.support.lsp import PULL, Editor
 from tests.support.projects import copy_shop, write
 
-SEED, KEYSTROKES = 103, 40
+SEED, KEYSTROKES = 103, 20
 INPUTS = {
     "21-files": (lambda folder: generated(folder, SEED), "static/css/07.css"),
     "1-file": (lambda folder: generated(folder, SEED, 1), "static/css/00.css"),
@@ -53,7 +53,7 @@ def session(command, root, path, with_typing=True):
 
     for kind, (pattern, text) in PLACES.items() if with_typing else ():
         offsets = [match.end() for match in re.finditer(pattern, editor.texts[path])]
-        offsets = rng.choices(offsets, k=KEYSTROKES // 2 if kind in ("value", "selector") else 4)
+        offsets = rng.choices(offsets, k=KEYSTROKES // 2 if kind in ("value", "selector") else 2)
         results[kind] = p95(
             [each for at in offsets for each in (keystroke(at, at, text), keystroke(at, at + len(text), ""))]
         )
@@ -93,7 +93,7 @@ def main(names):
                 (
                     "check, no cache / stylelint",
                     [*check, "--no-cache"],
-                    [peers / "stylelint", "--formatter", "json", *sheets],
+                    [peers / "stylelint", "--config", ".stylelintrc.json", "--formatter", "json", *sheets],
                 ),
                 ("check, cached / Biome", check, [peers / "biome", "lint", *sheets]),
             ):

@@ -11,7 +11,7 @@ from benchmarks.make_site import VALUES
 from tests.support.lsp import Editor
 from tests.support.projects import ROOT
 
-SAVES = 40
+SAVES = 30
 
 
 def save(editor, path, match, value):

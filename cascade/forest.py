@@ -1,8 +1,9 @@
 """All the elements of a project, numbered in document order and indexed for matching."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from tiebreak.cascade.markup import Document, Element
 
@@ -19,6 +20,10 @@ class Forest:
         for number, document in enumerate(documents):
             self._add(number, document)
         self.everything = set(range(len(self.elements)))
+        self.end = list(range(1, len(self.elements) + 1))  # an element's descendants are the numbers from it to here
+        for index in reversed(range(len(self.elements))):
+            if (parent := self.parent[index]) >= 0 and self.end[index] > self.end[parent]:
+                self.end[parent] = self.end[index]
         self.previous = [-1] * len(self.elements)
         self.following = [-1] * len(self.elements)
         for siblings in self.children.values():
@@ -46,13 +51,23 @@ class Forest:
             if "id" in element.attributes:
                 named["#", element.attributes["id"]].add(index)
 
+    def inside(self, ancestors: set[int], pool: set[int]) -> set[int]:
+        """The elements of the pool that descend from any of these."""
+        edges = [-1, -1]  # where each outermost subtree starts and ends, in turn
+        for ancestor in sorted(ancestors):
+            if ancestor >= edges[-1]:
+                edges += (ancestor + 1, self.end[ancestor])
+        if sum(edges[1::2]) - sum(edges[::2]) < 4 * len(pool):
+            return pool.intersection(chain.from_iterable(map(range, edges[::2], edges[1::2])))
+        return {element for element in pool if bisect_right(edges, element) % 2}
+
     def lineage(self, index: int) -> list[int]:
         """An element, then its ancestors from the nearest."""
-        chain = []
+        found = []
         while index >= 0:
-            chain.append(index)
+            found.append(index)
             index = self.parent[index]
-        return chain
+        return found
 
     def inherited(self, index: int, attribute: str) -> str:
         """The nearest value of an attribute such as `lang` or `dir`, in lower case."""

@@ -43,6 +43,7 @@ class Index:
         self.cascades: dict[Cascade, list[Ordering]] = {}
         self.is_layered = False
         self._names: dict[Rule, tuple[str, ...]] = {}
+        self._important: set[Rule] = set()
         self._loading: dict[str, list[Cascade]] = {}
         self._loaded: dict[frozenset[Cascade], frozenset[str]] = {}
         self._distinct: dict[object, list[Ordering]] = {}
@@ -72,6 +73,8 @@ class Index:
         for block in changes.blocks_added:
             for rule in block.rules:
                 self._names[rule] = tuple([declaration.name for declaration in rule.declarations])
+                if "!" in block.text and any(declaration.important for declaration in rule.declarations):
+                    self._important.add(rule)
                 for branch in rule.branches:
                     changes.touched.add(branch.selector)
                     if branch.selector not in self.rules:
@@ -87,6 +90,7 @@ class Index:
     def _remove(self, block: Block, changes: Changes) -> None:
         for rule in block.rules:
             del self._names[rule]
+            self._important.discard(rule)
             for branch in rule.branches:
                 changes.touched.add(branch.selector)
                 self.rules[branch.selector].remove((rule, branch))
@@ -104,11 +108,15 @@ class Index:
     def candidates(self, matches: Iterable[Match]) -> list[Candidate]:
         return [Candidate(rule, branch, match) for match in matches for rule, branch in self.rules[match.selector]]
 
-    def candidates_for(self, selector: Selector, longhands: frozenset[str], flow: Flow) -> list[Candidate]:
-        """The rules that set any of these longhands on every element that the selector matches."""
+    def candidates_for(
+        self, selector: Selector, longhands: frozenset[str], flow: Flow, with_weaker: bool = True
+    ) -> list[Candidate]:
+        """The selector's rules, then others that set any of these longhands on every element that it matches."""
         found = self.candidates([Match(selector, proximity=0) if selector.scope else Match(selector)])
         for wide in self.selectors.maybe_wider(selector):
-            rules = [entry for entry in self.rules[wide] if not longhands.isdisjoint(self.footprint(entry[0], flow)[0])]
+            is_lighter = not with_weaker and wide.specificity < selector.specificity and not self.is_layered
+            rules = [entry for entry in self.rules[wide] if not is_lighter or entry[0] in self._important]
+            rules = rules and [each for each in rules if not longhands.isdisjoint(self.footprint(each[0], flow)[0])]
             if rules and covers(wide, selector):
                 found += [Candidate(rule, branch, Match(wide)) for rule, branch in rules]
         return found

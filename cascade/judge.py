@@ -63,11 +63,9 @@ def judge_selector(index: Index, selector: Selector, flow: Flow) -> Verdict:
         once, twice = index.footprint(rule, flow)
         longhands |= twice | (named & once)
         named |= once
-    candidates = index.candidates_for(selector, named, flow)
+    candidates = index.candidates_for(selector, named, flow, with_weaker=False)
     for candidate in candidates[len(own) :]:
-        is_lighter = candidate.match.selector.specificity < selector.specificity and not index.is_layered
-        if not is_lighter or any(declaration.important for declaration in candidate.rule.declarations):
-            longhands |= named & index.footprint(candidate.rule, flow)[0]
+        longhands |= named & index.footprint(candidate.rule, flow)[0]
     if not longhands:
         return Verdict([], {})
 

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 Value = float | str | bool
 _COMPARE: dict[str, Callable[[Any, Any], bool]] = {"<": operator.lt, "<=": operator.le, "=": operator.eq}
+_FLAG = (False, True)
 _MAX_STEPS = 20_000
 
 
@@ -29,7 +30,7 @@ ALWAYS, NEVER = Condition("and"), Condition("or")
 
 
 def flag(name: str, in_chromium: bool | None = None) -> Condition:
-    return Condition("=", variable=name, choices=(False, True), in_chromium=in_chromium)
+    return Condition("=", variable=name, choices=_FLAG, in_chromium=in_chromium)
 
 
 def compare(variable: str, sign: str, value: float) -> Condition:
@@ -57,14 +58,16 @@ def both(first: Condition, second: Condition) -> Condition:
 
 
 def _join(neutral: Condition, decisive: Condition, parts: Iterable[Condition]) -> Condition:
-    kept: dict[Condition, None] = {}
+    kept: list[Condition] = []
     for part in parts:
         if part is decisive:
             return decisive
-        kept.update(dict.fromkeys(part.parts if part.operator == neutral.operator else (part,)))
-    if len(kept) < 2:
-        return next(iter(kept), neutral)
-    return Condition(neutral.operator, tuple(kept))
+        if part.operator == neutral.operator:
+            kept += part.parts
+        else:
+            kept.append(part)
+    distinct = tuple(dict.fromkeys(kept)) if len(kept) > 1 else kept
+    return Condition(neutral.operator, tuple(distinct)) if len(distinct) > 1 else distinct[0] if distinct else neutral
 
 
 def tests(condition: Condition) -> Iterator[Condition]:
@@ -93,7 +96,10 @@ def given(condition: Condition, values: Mapping[str, Value]) -> Condition:
     )
 
 
+@lru_cache(maxsize=16384)
 def in_chromium(condition: Condition) -> Condition:
+    if condition.operator == "and":  # the parts recur far more often than the whole
+        return all_of(map(in_chromium, condition.parts))
     return _rewrite(condition, lambda test: test.in_chromium)
 
 
@@ -106,6 +112,10 @@ def _search(condition: Condition, whole_pixels: bool, steps: Iterator[int]) -> d
         return {} if condition is ALWAYS else None
     if next(steps, None) is None:
         raise _TooHard
+    literals = ((part.parts[0], False) if part.operator == "not" else (part, True) for part in condition.parts)
+    if condition.operator == "and" and (forced := {t.variable: value for t, value in literals if t.choices == _FLAG}):
+        rest = _search(given(condition, forced), whole_pixels, steps)
+        return None if rest is None else {**forced, **rest}
     first = next(tests(condition))
     choices: Iterable[Value] = first.choices
     if not choices:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from math import inf
 
 from msgspec import Struct
@@ -17,7 +18,7 @@ from tiebreak.cascade.states import DYNAMIC, FIXED, has_state, state
 
 # HTML compares these attributes' values without regard to case.
 _CASELESS = frozenset("type dir lang method rel target media align valign scope shape checked disabled".split())
-_MEMO_LIMIT = 100_000
+_MEMO_LIMIT = 5_000
 _NONE: set[int] = set()
 
 
@@ -105,33 +106,33 @@ class Matcher:
     def _chain(
         self, compounds: tuple[Compound, ...], combinators: tuple[str, ...], surely: bool, root: int
     ) -> set[int]:
-        key = compounds, combinators, surely, root
-        if key not in self._memo:
-            found = self._compound(compounds[0], surely, root)
-            for combinator, compound in zip(combinators, compounds[1:], strict=True):
-                if found:
-                    found = self._step(found, combinator, self._compound(compound, surely, root))
-            self._memo[key] = found
-        return self._memo[key]
-
-    def _step(self, left: set[int], combinator: str, right: set[int]) -> set[int]:
-        back = self.forest.parent if combinator in " >" else self.forest.previous
-        if combinator in ">+":
-            return {element for element in right if back[element] in left}
-        found = set()
-        reaches = {-1: False}  # whether walking back from here meets `left`
-        for element in right:
-            path, at = [], back[element]
-            while at not in reaches and at not in left:
-                path.append(at)
-                at = back[at]
-            result = at in left or reaches[at]
-            reaches.update(dict.fromkeys(path, result))
-            if result:
-                found.add(element)
+        found = self._compound(compounds[0], surely, root)
+        for combinator, compound in zip(combinators, compounds[1:], strict=True):
+            # Memoised sets stay alive, so their ids stand for them, and selectors share the steps they have in common.
+            right = self._compound(compound, surely, root) if found else _NONE
+            if (key := (id(found), combinator, id(right))) not in self._memo:
+                self._memo[key] = self._step(found, combinator, right) if right else _NONE
+            found = self._memo[key]
         return found
 
-    def _compound(self, compound: Compound, surely: bool, root: int) -> set[int]:
+    def _step(self, left: set[int], combinator: str, right: set[int]) -> set[int]:
+        forest = self.forest
+        if combinator == " ":
+            return forest.inside(left, right)
+        if combinator == ">" and len(left) < len(right):
+            return right.intersection(chain.from_iterable(forest.children.get(parent, ()) for parent in left))
+        if combinator == ">":
+            return {element for element in right if forest.parent[element] in left}
+        reached: set[int] = set()
+        for element in left:
+            while (element := forest.following[element]) >= 0 and element not in reached:
+                reached.add(element)
+                if combinator == "+":
+                    break
+        return reached & right
+
+    def _compound(self, compound: Compound, surely: bool, root: int, within: set[int] | None = None) -> set[int]:
+        """`within` spares testing every element for something like :disabled."""
         key = compound, surely, root
         if key in self._memo:
             return self._memo[key]
@@ -139,12 +140,13 @@ class Matcher:
         # A class that a script toggles on we know not what can join another class or an id, but not stand alone.
         if not surely and any(simple.kind in "#." and simple.name not in self._roaming for simple in names):
             names = [simple for simple in names if simple.kind != "." or simple.name not in self._roaming]
-        pools = sorted((self._named(simple, surely) for simple in names), key=len) or [self.forest.everything]
+        pools = sorted((self._named(simple, surely) for simple in names), key=len) or [within or self.forest.everything]
         found = pools[0].intersection(*pools[1:]) if pools[1:] else pools[0]
         for simple in compound:
             if found and (simple.kind == ":" or simple.operator):
                 found = self._filter(found, simple, surely, root)
-        self._memo[key] = found
+        if within is None or names:
+            self._memo[key] = found
         return found
 
     def _named(self, simple: Simple, surely: bool) -> set[int]:
@@ -158,6 +160,10 @@ class Matcher:
             return {at for at in pool if attribute_matches(simple, forest.elements[at].attributes[name])}
         if name in ("is", "where", "-webkit-any"):
             return pool & self._any(simple.selectors, surely, root)
+        if name == "not" and all(len(each.compounds) == 1 for each in simple.selectors):
+            return pool.difference(
+                *(self._compound(each.compounds[0], not surely, root, pool) for each in simple.selectors)
+            )
         if name == "not":
             return pool - self._any(simple.selectors, not surely, root)
         if name == "has":

@@ -70,7 +70,8 @@ class SelectorIndex:
     def __init__(self) -> None:
         self._names: dict[Selector, frozenset[Simple]] = {}
         self._mentioning: defaultdict[Simple, set[Selector]] = defaultdict(set)
-        self._filed: defaultdict[Simple | None, set[Selector]] = defaultdict(set)  # each under its rarest required name
+        # Each selector with the names that it requires, under the rarest of them.
+        self._filed: defaultdict[Simple | None, dict[Selector, frozenset[Simple]]] = defaultdict(dict)
 
     def add(self, selectors: Iterable[Selector]) -> None:
         selectors = list(selectors)
@@ -81,12 +82,12 @@ class SelectorIndex:
             for name in names:
                 self._mentioning[name].add(selector)
         for selector in selectors:
-            self._filed[self._rarest(selector)].add(selector)
+            self._filed[self._rarest(selector)][selector] = required_names(selector)
 
     def remove(self, selector: Selector) -> None:
-        self._filed[None].discard(selector)
+        self._filed[None].pop(selector, None)
         for name in self._names.pop(selector):
-            self._filed[name].discard(selector)
+            self._filed[name].pop(selector, None)
             self._mentioning[name].discard(selector)
             if not self._mentioning[name]:
                 del self._mentioning[name], self._filed[name]
@@ -97,8 +98,8 @@ class SelectorIndex:
     def maybe_wider(self, narrow: Selector) -> list[Selector]:
         """A superset of the other selectors that cover this one."""
         names = self._names[narrow]
-        filed = (wide for name in (None, *names) for wide in self._filed.get(name, ()))
-        return [wide for wide in filed if required_names(wide) <= names and wide != narrow]
+        filed = (self._filed[name].items() for name in (None, *names) if name in self._filed)
+        return [wide for entries in filed for wide, required in entries if required <= names and wide != narrow]
 
     def maybe_narrower(self, wide: Selector) -> list[Selector]:
         """A superset of the selectors that this one covers."""

@@ -87,7 +87,7 @@ def _toggles(text: str) -> Iterator[Toggle]:
 def _elements(text: str, modules: dict[str, str]) -> tuple[list[Element], list[tuple[int, int]]]:
     elements: list[Element] = []
     spans: list[tuple[int, int]] = []
-    first_of: dict[int, int] = {}
+    holder_of: dict[int, int] = {}
     tags = scan_tags(text)
     for index, tag in enumerate(tags):
         is_component = not tag.name.islower()
@@ -95,10 +95,10 @@ def _elements(text: str, modules: dict[str, str]) -> tuple[list[Element], list[t
         attributes = {name: UNKNOWN if "{" in value else value.strip("\"'") for name, value in plain.items()}
         # Optional classes may exclude each other, so each is evidence only beside the fixed ones.
         fixed, optional = _class_lists(tag, modules)
-        first_of[index] = len(elements)
-        for extra in [[], *optional]:
+        holder_of[index] = len(elements) + len(optional)  # the last, so that its children follow it
+        for extra in [*optional, []]:
             name, known = ("", {}) if is_component else (tag.name, attributes)
-            elements.append(Element(name, known, tuple(dict.fromkeys(fixed + extra)), first_of.get(tag.parent, -1)))
+            elements.append(Element(name, known, tuple(dict.fromkeys(fixed + extra)), holder_of.get(tag.parent, -1)))
             spans.append((tag.start, tag.end))
     for match in _ASSIGNED_CLASSES.finditer(text):
         fixed, optional = _class_expression(match[1], modules)

@@ -37,9 +37,11 @@ def _is_constrained(element: Element) -> bool:
 
 
 def _is_disabled(forest: Forest, index: int) -> bool:
+    if forest.elements[index].tag not in _CONTROLS:
+        return False
     own, *above = (forest.elements[each] for each in forest.lineage(index))
     holders = (own, *(each for each in above if each.tag in ("fieldset", "optgroup")))
-    return own.tag in _CONTROLS and any("disabled" in each.attributes for each in holders)
+    return any("disabled" in each.attributes for each in holders)
 
 
 # What the markup alone decides.

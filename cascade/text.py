@@ -7,7 +7,6 @@ from itertools import accumulate
 
 from msgspec import Struct
 
-_LINE_END = re.compile(r"\r\n?|\n")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
@@ -25,7 +24,8 @@ class Lines:
     def __init__(self, text: str, encoding: str = "utf-32") -> None:
         self.text = text
         self.encoding = encoding
-        self.starts = [0, *(match.end() for match in _LINE_END.finditer(text))]
+        breaks = text.replace("\r\n", " \n").replace("\r", "\n") if "\r" in text else text
+        self.starts = [0, *accumulate([len(line) + 1 for line in breaks.split("\n")[:-1]])]
         self._one_unit_each = encoding == "utf-32" or text.isascii()
 
     @cached_property

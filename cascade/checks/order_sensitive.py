@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tiebreak.cascade.checks.draft import MAX_RELATED, Draft, Project, Rival
 from tiebreak.cascade.layers import Ordering
-from tiebreak.cascade.logic import ALWAYS, Condition, all_of, example, negate
+from tiebreak.cascade.logic import ALWAYS, Condition, all_of, both, example, negate
 from tiebreak.cascade.precedence import STEPS, Contender, decided_by
 from tiebreak.cascade.selectors import Selector
 from tiebreak.cascade.sheet import ANONYMOUS, Declaration
@@ -31,8 +31,11 @@ def ties(
 ) -> Iterator[Tie]:
     """The ties that nothing stronger hides. With no element, one of the pair must be written for `selector`."""
     tied_steps = STEPS.index("layer" if ordering.mentions else "order")  # order may also rank layers
+    unhidden = ordering.condition
     for at, winner in enumerate(contenders):
-        hiding = [stronger.condition for stronger in contenders[:at]]
+        wins = both(unhidden, winner.condition)
+        if wins is not ALWAYS and example(wins) is None:
+            continue
         passed: list[Contender] = []
         for loser in contenders[at + 1 :]:
             if loser.rank[:tied_steps] != winner.rank[:tied_steps]:
@@ -42,13 +45,13 @@ def ties(
                 betters = [
                     each.condition for each in passed if each.rule is loser.rule or _outranks(each, loser, winner)
                 ]
-                absent = map(negate, (*hiding, *betters))
-                situation = all_of((ordering.condition, winner.condition, loser.condition, *absent))
+                situation = all_of((wins, loser.condition, *map(negate, betters)))
                 if situation is ALWAYS or example(situation) is not None:
                     yield Tie(longhand, winner, loser, situation, element, ordering)
             passed.append(loser)
         if winner.condition is ALWAYS:
             return
+        unhidden = both(unhidden, negate(winner.condition))
 
 
 def _are_rivals(winner: Contender, loser: Contender, selector: Selector | None, ordering: Ordering) -> bool:

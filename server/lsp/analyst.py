@@ -32,6 +32,7 @@ class Analyst:
         self._typed: set[str] = set()
         self._must_list = self._is_first = True
         self._is_cached = False
+        self._as_opened = dict(tree.texts)
         self._work: asyncio.Task[None] | None = None
 
     def note(self, changed: set[str], typed: bool = False, must_list: bool = False) -> None:
@@ -42,8 +43,11 @@ class Analyst:
             self._work = self.documents.client.spawn(self._catch_up())
 
     async def settled(self, cached_will_do: bool = False) -> None:
-        while self._work and not self._work.done() and not (cached_will_do and self._is_cached and not self._changed):
+        while self._work and not self._work.done() and not (cached_will_do and self._cache_holds()):
             await asyncio.wait([self._work], timeout=0.02 if self._is_first else None)
+
+    def _cache_holds(self) -> bool:
+        return self._is_cached and all(text == self._as_opened.get(path) for path, text in self.documents.texts.items())
 
     async def ask(self, question: Callable[[Analysis], _T]) -> _T:
         await self.settled()
@@ -59,12 +63,11 @@ class Analyst:
 
     async def _catch_up(self) -> None:
         if self._is_first and (cached := await self._on_thread(self._cached)) is not None:
-            if all(text == self.tree.read(path) for path, text in self.documents.texts.items()):
-                self._is_cached, self._changed = True, set()
+            self._is_cached = True
+            if self._cache_holds():
                 self.publish(cached, set(self.documents.texts))
         while self._changed or self._must_list:
             changed, must_list, buffers = self._changed, self._must_list, dict(self.documents.texts)
-            self._is_cached &= not changed
             self._changed, self._must_list = set(), False
             try:
                 encoded = await self._on_thread(partial(self._update, changed, must_list, buffers))
@@ -79,6 +82,7 @@ class Analyst:
                 self.publish(encoded, typed)
             if self._is_first:
                 self._is_first = self._is_cached = False
+                self._as_opened = {}
                 self._thread.submit(self._store)
 
     def _cached(self) -> Encoded | None:

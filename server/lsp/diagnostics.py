@@ -53,6 +53,7 @@ class Publisher:
         self._merged: dict[str, tuple[str, list[Raw]]] = {}  # with a result id
         self._pulled: set[str] = set()
         self._pushed: set[str] = set()
+        self._owed: set[str] = set()
         self._ids = count()
 
     def set(self, groups: dict[str, Encoded], edited: Iterable[str] = ()) -> None:
@@ -65,8 +66,9 @@ class Publisher:
             touched | edited, key=lambda each: (each not in edited, each not in self.documents.texts, each)
         ):
             items = [item for group in self._groups.values() for item in group.get(file, ())]
-            if file in self._merged and items == self._merged[file][1]:
+            if file in self._merged and items == self._merged[file][1] and file not in self._owed:
                 continue
+            self._owed.discard(file)
             self._merged[file] = str(next(self._ids)), items
             if file in self._pulled and (can_refresh or file in edited):
                 needs_refresh |= file not in edited
@@ -94,7 +96,7 @@ class Publisher:
 
     def opened(self, file: str) -> None:
         """Its diagnostics are sent again, even if there are none, under the URI that the client uses."""
-        self._merged.pop(file, None)
+        self._owed.add(file)
 
     def closed(self, file: str) -> None:
         if file in self._pulled:
