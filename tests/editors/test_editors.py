@@ -1,0 +1,154 @@
+"""The built extension in real VS Code, and the documented set-up in real Neovim."""
+
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.projects import ROOT, tiebreak, write
+from tiebreak.capture.browser import find_browser
+
+pytestmark = [pytest.mark.editor, pytest.mark.timeout(600)]
+EDITORS, OWN_BIN = ROOT / ".tools/editors/bin", str(Path(sys.executable).parent)
+SETTINGS = {
+    "workbench.colorTheme": "Default Light Modern",
+    "workbench.startupEditor": "none",
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "chat.disableAIFeatures": True,
+    "editor.minimap.enabled": False,
+    "editor.fontSize": 15,
+    "files.autoSave": "off",
+    "editor.quickSuggestions": {"other": "off"},
+}
+
+
+@pytest.fixture
+def code(shop, tmp_path):
+    """VS Code with the shop open. No `tiebreak` is on its PATH, so the extension must set up its own."""
+    tiebreak("snapshot", "--write-baseline", cwd=shop)
+    write(tmp_path, {"data/User/settings.json": json.dumps(SETTINGS), "config.yaml": "auth: none"})
+    path = os.pathsep.join([str(EDITORS), *(each for each in os.environ["PATH"].split(os.pathsep) if each != OWN_BIN)])
+    environment = os.environ | {"PATH": path, "EXTENSIONS_GALLERY": "{}"}
+    command = [EDITORS / "code-server", "--config", tmp_path / "config.yaml", "--user-data-dir", tmp_path / "data"]
+    command += ["--extensions-dir", tmp_path / "extensions"]
+    subprocess.run([*command, "--install-extension", ROOT / "vscode-client/tiebreak.vsix"], check=True, env=environment)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = free.getsockname()
+    flags = ["--disable-telemetry", "--disable-update-check", "--disable-workspace-trust", "--bind-addr", "{}:{}".format(*address)]
+    server = psutil.Popen([*command, *flags], env=environment)
+    try:
+        for _ in range(300):
+            with socket.socket() as probe:
+                if probe.connect_ex(address) == 0:
+                    break
+            time.sleep(0.1)
+        with sync_playwright() as playwright:
+            page = playwright.chromium.launch(executable_path=find_browser()).new_page(viewport={"width": 1280, "height": 720})
+            page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
+            page.goto("http://{}:{}/?folder={}".format(*address, shop))
+            expect.set_options(timeout=30_000)
+            yield page
+            page.screenshot(path=tmp_path / "last.png")
+    finally:
+        for process in [*server.children(recursive=True), server]:
+            subprocess.run(["kill", str(process.pid)], check=False, capture_output=True)
+
+
+def choose(page, text, row):
+    page.keyboard.press("F1")
+    page.locator(".quick-input-box input").fill(text)
+    expect(page.locator(".quick-input-list .monaco-list-row.focused")).to_contain_text(row)
+    page.keyboard.press("Enter")
+    expect(page.locator(".quick-input-widget")).to_be_hidden()
+
+
+def go_to(page, file, line, column):
+    choose(page, f"{file}:{line}:{column}", file)
+    expect(page.locator(".statusbar")).to_contain_text(f"Ln {line}, Col {column}")
+
+
+def hover(page):
+    choose(page, ">Show or Focus Hover", "Show or Focus Hover")
+    return page.locator(".monaco-hover:visible")
+
+
+def photograph(page, name):
+    if folder := os.environ.get("TIEBREAK_SCREENSHOTS"):
+        page.wait_for_timeout(600)
+        page.screenshot(path=f"{folder}/{name}.png")
+
+
+def test_vs_code(code):
+    status = code.locator(".statusbar")
+    expect(status).to_contain_text("Tiebreak: no change", timeout=400_000)
+    choose(code, ">Notifications: Clear All", "Clear All")
+    go_to(code, "components.css", 30, 5)
+    expect(code.locator(".squiggly-warning")).to_have_count(1)
+    expect(hover(code)).to_contain_text("only because sale.css loads after components.css")
+    photograph(code, "tie")
+
+    go_to(code, "components.css", 13, 18)
+    code.keyboard.press("Shift+End")
+    code.keyboard.type("2px;")
+    code.keyboard.press("Control+s")
+    expect(status).to_contain_text("Tiebreak: 3 elements changed")
+    code.locator(".codelens-decoration a", has_text="3 elements changed").click()
+    sidebar = code.locator(".sidebar")
+    expect(sidebar).to_contain_text("article.card")
+    expect(sidebar).to_contain_text("1. css/tokens.css")
+    go_to(code, "components.css", 13, 5)
+    expect(hover(code)).to_contain_text("14px → 2px on 3 elements")
+    photograph(code, "drift")
+    go_to(code, "components.css", 10, 3)
+    expect(hover(code)).to_contain_text(re.compile(r"Bench hash \(bench\): baseline \w{16}, current \w{16}, changed"))
+    photograph(code, "hover")
+
+    go_to(code, "components.css", 13, 5)
+    code.keyboard.press("Control+.")
+    expect(code.locator(".action-widget")).to_contain_text("Re-record the baseline")
+    code.keyboard.press("Enter")
+    expect(status).to_contain_text("Tiebreak: no change")
+    expect(code.locator(".codelens-decoration a")).to_have_count(0)
+
+    choose(code, ">Notifications: Clear All", "Clear All")
+    go_to(code, "index.html", 19, 12)
+    expect(hover(code)).to_contain_text("moved 40px down")
+    expect(code.locator(".monaco-hover:visible img")).to_be_visible()
+    photograph(code, "shift")
+    choose(code, ">Tiebreak: Show the Diff Report", "Diff Report")
+    expect(code.locator(".tab", has_text="Style changes")).to_be_visible()
+    choose(code, ">Tiebreak: Restart", "Restart")
+    expect(status).to_contain_text("Tiebreak: starting")
+    expect(status).to_contain_text("Tiebreak: no change")
+
+
+SCENARIO = """
+local function has(code)
+  return vim.iter(vim.diagnostic.get(0)):any(function(each) return each.code == code end)
+end
+vim.cmd.edit("css/components.css")
+assert(vim.wait(30000, function() return has("order-sensitive") end), "no static finding")
+vim.cmd("%s/var(--radius)/2px/ | write")
+assert(vim.wait(60000, function() return has("style-drift") end), "no drift")
+vim.lsp.get_clients()[1]:exec_cmd({ title = "", command = "tiebreak.recordBaseline" })
+assert(vim.wait(60000, function() return not has("style-drift") end), "the drift stayed")
+assert(#vim.diagnostic.get(0) == 1, "diagnostics are shown twice")
+"""
+
+
+def test_neovim(shop, tmp_path):
+    [set_up] = re.findall(r"```lua\n(.*?)```", (ROOT / "docs/editors.md").read_text(), re.S)
+    write(tmp_path, {"init.lua": set_up, "scenario.lua": SCENARIO})
+    environment = os.environ | {"PATH": OWN_BIN + os.pathsep + os.environ["PATH"], "XDG_STATE_HOME": str(tmp_path)}
+    (shop / "tiebreak.toml").touch()
+    command = [EDITORS / "nvim", "--headless", "-u", tmp_path / "init.lua", "-l", tmp_path / "scenario.lua"]
+    result = subprocess.run(command, cwd=shop, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
