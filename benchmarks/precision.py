@@ -44,7 +44,9 @@ VITE_APP = {
 
 def django(folder):
     if not (PACKAGES / "django").exists():
-        subprocess.run([shutil.which("pip"), "install", "-q", "--no-deps", "-t", PACKAGES / "django", "django==5.2.*"], check=True)
+        subprocess.run(
+            [shutil.which("pip"), "install", "-q", "--no-deps", "-t", PACKAGES / "django", "django==5.2.*"], check=True
+        )
     return shutil.copytree(PACKAGES / "django/django/contrib/admin", folder)
 
 
@@ -58,9 +60,10 @@ INPUTS = {"adminlte": lambda folder: admin_lte(folder, "adminlte.css"), "django"
 # Every rule is inserted by itself, with its selectors resolved and its at-rules around it, so each can be found again.
 PAGE = """([rules, forcing, source]) => {
   const forced = (0, eval)(source)(forcing).forced;
+  const standIn = ([text]) => text.replace(/::(-webkit-[\\w-]+)$/, `:where([${forcing.prefix}part="$1"])::after`);
   const sheet = new CSSStyleSheet();
   const leaves = rules.map(([around, selectors, declarations]) => {
-    const text = around.reduceRight((inner, at) => `${at}{${inner}}`, `${forced(selectors.map(([s]) => s).join())}{${declarations.join(";")}}`);
+    const text = around.reduceRight((inner, at) => `${at}{${inner}}`, `${forced(selectors.map(standIn).join())}{${declarations.join(";")}}`);
     try { sheet.insertRule(text, sheet.cssRules.length); } catch { return null; }
     let leaf = sheet.cssRules[sheet.cssRules.length - 1];
     while (leaf && !leaf.style) leaf = leaf.cssRules[0];
@@ -96,7 +99,10 @@ PAGE = """([rules, forcing, source]) => {
     mount,
     swap({ loser, text, winner, box, name, hosts }) {
       if (!leaves[loser] || !leaves[winner]) return "rule dropped";
-      if (!hosts.every((host) => subject.matches(forced(host)))) return "not staged";
+      const isStaged = () => hosts.every((host) => subject.matches(forced(host)));
+      for (const node of window.toggled ? window.hosts : []) // on the nearest element where it makes both match
+        if (!isStaged() && !node.classList.contains(toggled)) node.classList.add(toggled), isStaged() || node.classList.remove(toggled);
+      if (!isStaged()) return "not staged";
       const before = read(subject, box, name);
       return exchanged(loser, text, winner, () => read(subject, box, name)) !== before ? "confirmed" : "same value";
     },
@@ -161,22 +167,41 @@ class Stage:
             return sum(count * 1000**power for power, count in enumerate(reversed(selector.specificity)))
 
         rules = [
-            [load.at_rules + rule.at_rules, [[serialize(b.selector), weight(b.selector)] for b in rule.branches], [d.text for d in rule.declarations]]
+            [
+                load.at_rules + rule.at_rules,
+                [[serialize(b.selector), weight(b.selector)] for b in rule.branches],
+                [d.text for d in rule.declarations],
+            ]
             for load, rule in self.rules
         ]
         await self.oracle.load({"index.html": "<!doctype html>"})
-        await self.oracle.page.evaluate(f"(text) => ({PAGE})(JSON.parse(text))", json.encode([rules, {"states": FORCED_STATES, "prefix": FORCE}, script("sheets")]).decode())
+        await self.oracle.page.evaluate(
+            f"(text) => ({PAGE})(JSON.parse(text))",
+            json.encode([rules, {"states": FORCED_STATES, "prefix": FORCE}, script("sheets")]).decode(),
+        )
 
     async def call(self, method, argument):
-        return await self.oracle.page.evaluate(f"(text) => probe.{method}(JSON.parse(text))", json.encode(argument).decode())
+        return await self.oracle.page.evaluate(
+            f"(text) => probe.{method}(JSON.parse(text))", json.encode(argument).decode()
+        )
 
     def tree(self, element, subject=None):
         forest = self.analysis.subjects.forest
         own = forest.elements[element]
         attributes = own.attributes | ({"class": " ".join(own.classes)} if own.classes else {})
-        children = [self.tree(child, subject) for child in forest.children.get(element, ()) if forest.elements[child].tag not in ("link", "style", "script", "iframe")]
+        children = [
+            self.tree(child, subject)
+            for child in forest.children.get(element, ())
+            if forest.elements[child].tag not in ("link", "style", "script", "iframe")
+        ]
         text = "x" * (own.has_text and not children)
-        return {"tag": own.tag or "div", "attributes": attributes, "children": children, "text": text, "is_subject": element == subject}
+        return {
+            "tag": own.tag or "div",
+            "attributes": attributes,
+            "children": children,
+            "text": text,
+            "is_subject": element == subject,
+        }
 
     def page_of(self, element, subject=None):
         tree = self.tree(self.analysis.subjects.forest.lineage(element)[-1], subject)
@@ -185,7 +210,9 @@ class Stage:
     async def swap(self, tie):
         """Stages the situation that the finding names, and moves the loser after the winner."""
         values, page = example(tie.situation), self.oracle.page
-        await page.set_viewport_size({"width": int(values.get("width", 1000)), "height": int(values.get("height", 700))})
+        await page.set_viewport_size(
+            {"width": int(values.get("width", 1000)), "height": int(values.get("height", 700))}
+        )
         await page.emulate_media(
             media=values.get("medium", "screen"),
             color_scheme=values.get("prefers-color-scheme", "light"),
@@ -195,36 +222,52 @@ class Stage:
         targets = [bench_target(serialize(each.candidate.match.selector)) for each in (tie.loser, tie.winner)]
         if any(isinstance(each, str) for each in targets):
             return "not staged"
-        pair = {"loser": self.number[tie.loser.rule], "winner": self.number[tie.winner.rule], "text": tie.loser.declaration.text}
+        pair = {
+            "loser": self.number[tie.loser.rule],
+            "winner": self.number[tie.winner.rule],
+            "text": tie.loser.declaration.text,
+        }
         question = pair | {"box": targets[0].pseudo, "name": tie.longhand, "hosts": [each.verify for each in targets]}
-        trees = [tree for each in targets for tree in each.trees] if tie.element is None else [self.page_of(tie.element, tie.element)]
+        trees = (
+            [tree for each in targets for tree in each.trees]
+            if tie.element is None
+            else [self.page_of(tie.element, tie.element)]
+        )
         for tree in trees:
             await self.call("mount", tree)
-            states = [name.partition(" ")[0] for name, value in values.items() if name[0] in ":." and value]
-            levels = ["focus-within", "focus", "focus-visible"][: int(values.get(":focus", 0))]
+            states = [name for name, value in values.items() if name[0] in ":." and value and tie.element is not None]
+            levels = {name: ["focus-within", "focus", "focus-visible"][: int(values[name])] for name in states}
             parts = [each.trees[0] for each in targets] if targets[0].pseudo else []
-            await page.evaluate(ENACT, [states if tie.element is not None else [], levels, FORCE, question["hosts"], json.encode(parts).decode()])
+            await page.evaluate(ENACT, [states, levels, FORCE, json.encode(parts).decode()])
             if (verdict := await self.call("swap", question)) != "not staged":
                 return verdict
         return "not staged"
 
 
-ENACT = """([states, levels, prefix, hosts, parts]) => {
+ENACT = """([states, levels, prefix, parts]) => {
   for (const [, name, value] of parts.matchAll(/"(data-tiebreak-part)":"([^"]*)"/g)) subject.setAttribute(name, value);
-  for (const state of states) {
-    const name = state.slice(1);
-    if (state[0] === ".") { // on the nearest element where it helps a selector to match
-      const own = hosts.some((host) => host.split(/ (?![^(]*\\))/).at(-1).includes(state));
-      const count = () => hosts.filter((host) => subject.matches(host.replace(/:(hover|active|focus[\\w-]*)/g, ""))).length;
-      let best = own ? subject : document.body ?? subject;
-      for (let node = subject.parentElement, before = count(); node && !own; node = node.parentElement)
-        if (!node.classList.contains(name)) { node.classList.add(name); if (count() > before) best = node; node.classList.remove(name); }
-      best.classList.add(name);
-    } else if (name === "checked") document.querySelectorAll("input").forEach((input) => (input.checked = true));
-    else for (let node = subject; node; node = node.parentElement)
-      for (const each of name === "focus" ? (levels.length ? levels : ["focus"]) : [name]) node.setAttribute(prefix + each, "");
+  const lineage = [];
+  for (let node = subject; node; node = node.parentElement) lineage.push(node);
+  for (const state of states.filter((each) => each[0] === ":")) {
+    const [name, where] = state.slice(1).split(" on ");
+    const near = where ? lineage.flatMap((node) => [node, ...(node.parentElement?.children ?? [])]) : [subject];
+    const nodes = near.filter((node) => !where || node.matches(where));
+    const names = name === "focus" ? levels[state] : [name];
+    for (const node of nodes) {
+      if (name === "checked" || name === "indeterminate") node[name] = true;
+      for (const each of names) node.setAttribute(prefix + each, "");
+    }
+    for (const each of where ? [] : names.filter((n) => /hover|active|within/.test(n)))
+      lineage.forEach((node) => node.setAttribute(prefix + each, ""));
   }
+  window.hosts = lineage.flatMap((node) => [node, node.previousElementSibling]).filter(Boolean);
+  window.toggled = states.find((each) => each[0] === ".")?.slice(1);
 }"""
+
+
+def awkwardness(tie):
+    """Script cannot see :visited, and a real element is better proof than a built one."""
+    return bool(example(tie.situation).get(":visited")), tie.element is None
 
 
 async def measure(name, root, oracle):
@@ -232,10 +275,9 @@ async def measure(name, root, oracle):
     analysis = workspace.analyse(workspace.tree())
     codes = {draft.place: draft.code for draft in analysis.drafts()}
     evidence = {}
-    for tie in analysis.ties():  # the evidence that each finding's message gives: a real element, if there is one
+    for tie in analysis.ties():  # one for each finding
         if codes.get(tie.loser.declaration.place) == "order-sensitive":
-            known = evidence.setdefault(tie.loser.declaration, tie)
-            evidence[tie.loser.declaration] = tie if known.element is None and tie.element is not None else known
+            evidence[tie.loser.declaration] = min(evidence.get(tie.loser.declaration, tie), tie, key=awkwardness)
     everything = sorted(evidence.values(), key=lambda tie: analysis.placement.span(tie.loser.declaration.place))
     sampled = defaultdict(list)
     for tie in random.Random(SEED).sample(everything, min(SAMPLE, len(everything))):
@@ -251,8 +293,13 @@ async def measure(name, root, oracle):
     for cascade in dict.fromkeys([*sampled, *roots]):
         stage = Stage(analysis, cascade, oracle)
         await stage.load()
-        await oracle.page.emulate_media(media="screen", color_scheme="light", reduced_motion="no-preference", forced_colors="none")
-        rests = ((n, [d.text for d in r.declarations if codes.get(d.place) != "dead-declaration"], r) for n, (_, r) in enumerate(stage.rules))
+        await oracle.page.emulate_media(
+            media="screen", color_scheme="light", reduced_motion="no-preference", forced_colors="none"
+        )
+        rests = (
+            (n, [d.text for d in r.declarations if codes.get(d.place) != "dead-declaration"], r)
+            for n, (_, r) in enumerate(stage.rules)
+        )
         dead = [[number, ";".join(rest)] for number, rest, rule in rests if len(rest) < len(rule.declarations)]
         for number, element in enumerate(roots[cascade]):
             await oracle.page.set_viewport_size({"width": (1280, 390, 800)[(number + len(seen)) % 3], "height": 700})
@@ -260,12 +307,18 @@ async def measure(name, root, oracle):
             known = [f"{stage.number[a]} {stage.number[b]}" for a, b in seen if a in stage.number and b in stage.number]
             for key, longhand in await stage.call("ties", known):
                 seen[tuple(stage.rules[int(each)][1] for each in key.split())] = longhand
-            if dead and number < 3:
-                changed, compared = (a + b for a, b in zip((changed, compared), await stage.call("deleting", dead), strict=True))
+            if dead and number < 2:
+                changed, compared = (
+                    a + b for a, b in zip((changed, compared), await stage.call("deleting", dead), strict=True)
+                )
         for tie in sampled[cascade]:
             verdicts[verdict := await stage.swap(tie)] += 1
             if verdict != "confirmed":
-                print(f"  {verdict}: {tie.longhand}: {tie.loser.selector_text} {{{tie.loser.value}}} < {tie.winner.selector_text} {{{tie.winner.value}}}"[:230])
+                print(
+                    f"  {verdict}: {tie.longhand}: {tie.loser.selector_text} {{{tie.loser.value}}} < {tie.winner.selector_text} {{{tie.winner.value}}}"[
+                        :230
+                    ]
+                )
     missed = [pair for pair in seen if pair not in reported]
     for loser, winner in missed:
         print(f"  missed: {seen[loser, winner]}: {loser.branches[0].text} < {winner.branches[0].text}")

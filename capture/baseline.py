@@ -1,17 +1,22 @@
 """baseline.json: the hashes of a snapshot, and how a later one differs from them."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from hashlib import sha256
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from msgspec import Struct, json
+from msgspec import Struct, defstruct, json
 
 from tiebreak.capture.errors import Failure
 from tiebreak.capture.inventory import Inventory
 from tiebreak.capture.snapshot import Shot, Snapshot, record
 from tiebreak.capture.storage import read_json, write_json
+from tiebreak.capture.tab import Values
+from tiebreak.capture.targets import Reading
 
 FORMAT_VERSION = 1
 _encode = json.Encoder(order="sorted").encode
@@ -45,9 +50,24 @@ def _object(members: Iterable[tuple[str, bytes]]) -> bytes:
     return b"".join([b"{", *pieces[1:], b"}"])
 
 
+@lru_cache(maxsize=8)
+def _record_encoder(reading: Reading) -> Callable[[Values], bytes]:
+    """A struct's fields are sorted once, where a dict's keys would be sorted for each of thousands of records."""
+    names = reading.resolved + reading.computed
+    order = sorted(range(len(names)), key=names.__getitem__)
+    if len(names) < 2 or not all(re.fullmatch(r"[\w-]+", name) for name in names):
+        return lambda values: _encode(record(reading, values))
+    shape = defstruct("Record", [f"_{at}" for at in order], rename={f"_{at}": names[at] for at in order}, gc=False)
+    ordered = itemgetter(*order)
+    return lambda values: (
+        json.encode(shape(*ordered(values))) if len(values) == len(names) else _encode(record(reading, values))
+    )
+
+
 def _encoded_row(shot: Shot, key: str) -> list[bytes | None]:
     distinct = {id(values): values for values in shot.rows[key] if values is not None}
-    encoded = {number: _encode(record(shot.batch.readings[0], values)) for number, values in distinct.items()}
+    encode = _record_encoder(shot.batch.readings[0])
+    encoded = {number: encode(values) for number, values in distinct.items()}
     return [encoded.get(id(values)) for values in shot.rows[key]]
 
 

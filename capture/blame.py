@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from functools import cached_property
 
-from tiebreak.capture.dependence import is_color, needs
+from tiebreak.capture.dependence import needs
 from tiebreak.capture.inventory import Variant
 from tiebreak.capture.snapshot import Shot
 from tiebreak.capture.specimen import Specimen, left_of
@@ -14,7 +14,7 @@ from tiebreak.capture.tab import Found
 from tiebreak.capture.targets import Target
 from tiebreak.cascade.edits import Written
 from tiebreak.cascade.logic import NEVER
-from tiebreak.cascade.properties import LEFT_TO_RIGHT, is_inherited, longhands, targets
+from tiebreak.cascade.properties import LEFT_TO_RIGHT, is_color, is_inherited, longhands, targets
 from tiebreak.cascade.selectors import Selector
 from tiebreak.cascade.sheet import Rule
 
@@ -66,7 +66,7 @@ class Blame:
     def of_page(self) -> tuple[Suspect | None, Link]:
         """For what nothing reaches: an at-rule, the markup, or an edit that moved the layout."""
         by_layout = [
-            s for s, side, _ in self.reaching(self.new.planner.survey.names) if not is_color(side.declaration.name)
+            s for s, side, _ in self.reaching(self.new.planner.survey.page.names) if not is_color(side.declaration.name)
         ]
         ranked = [*(s for s in self.suspects if s.kind in ("sheet", "markup")), *by_layout, *self.suspects]
         return next(iter(ranked), None), Link.LAYOUT

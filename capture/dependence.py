@@ -15,7 +15,7 @@ from msgspec import Struct
 from tiebreak.capture.inventory import Variant
 from tiebreak.capture.site import Scene
 from tiebreak.cascade.logic import ALWAYS, NEVER, Condition, given, in_chromium, tests
-from tiebreak.cascade.properties import COLORS, longhands
+from tiebreak.cascade.properties import COLORS, is_color, longhands
 from tiebreak.cascade.scanner import Invalid
 from tiebreak.cascade.selectors import LOCAL, Scope, Selector, Simple, simples
 from tiebreak.cascade.sheet import Declaration, Keyframes, Rule, Sheet
@@ -35,10 +35,6 @@ _HARMLESS = re.compile(
     re.I,
 )
 _ROOT = {(Simple(":", "root"),), (Simple("tag", "html"),)}
-
-
-def is_color(longhand: str) -> bool:
-    return longhand in ("color", "fill", "stroke") or longhand.endswith("-color")
 
 
 @lru_cache(maxsize=4096)

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Hashable, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from msgspec import Struct
 
-from tiebreak.capture.dependence import LAYOUT, Dependence, Effect, channels, needs
+from tiebreak.capture.dependence import LAYOUT, Dependence, channels, needs
 from tiebreak.capture.inventory import Variant
+from tiebreak.capture.regions import Regions
 from tiebreak.capture.site import Scene
 from tiebreak.capture.tab import Found, Survey
 from tiebreak.capture.targets import Batch, Reading, Target
@@ -90,9 +91,12 @@ def edited(old: Scene, new: Scene) -> list[Written] | None:
 class Planner:
     def __init__(self, scene: Scene, batch: Batch, survey: Survey, variants: Sequence[Variant]) -> None:
         self.batch, self.survey = batch, survey
-        self.dependence = Dependence(scene, variants, survey.styles)
+        self.dependence = Dependence(scene, variants, survey.page.styles)
+        self.regions = Regions(self.dependence, survey)
         self._classes: dict[int, tuple[Hashable, ...]] = {}
         self._changes: list[tuple[frozenset[str], bool, bool]] | None = None
+        self._moves_page = True
+        self._earlier_regions = self.regions
 
     def after(self, earlier: "Planner", written: list[Written]) -> None:
         """Limits later plans to what these edits can reach."""
@@ -109,19 +113,16 @@ class Planner:
             toggled = self.dependence.toggled
             changes |= {(needs(b.selector)[0] - toggled, has_shape, has_color) for b in each.holder.branches}
         self._changes = list(changes)
-
-    @cached_property
-    def _page(self) -> Effect:
-        return self.dependence.of(self.survey.names, frozenset(), self.survey.styles)
+        self._moves_page = self._moves(self.survey.page.names)
+        self._earlier_regions = earlier.regions
 
     def _reached(self, names: frozenset[str]) -> tuple[bool, bool]:
         hits = [change for change in self._changes or () if change[0] <= names]
         return any(shape for _, shape, _ in hits), any(color for _, _, color in hits)
 
-    @cached_property
-    def _moves_page(self) -> bool:
-        shape, color = self._reached(self.survey.names)
-        return shape or (color and not _CONTROLS.isdisjoint(self.survey.names))
+    def _moves(self, names: frozenset[str]) -> bool:
+        shape, color = self._reached(names)
+        return shape or (color and not _CONTROLS.isdisjoint(names))
 
     def _partition(self, mask: int) -> tuple[Hashable, ...]:
         if mask not in self._classes:
@@ -145,9 +146,13 @@ class Planner:
         is_unfixed = effect.is_unfixed or not _AUTO_MARGINS.isdisjoint(found.own)
         shape, color = effect.shape | LAYOUT * (reads.geometry or (reads.spacing and is_unfixed)), effect.color
         if (shape | color) & LAYOUT:
-            page = self._page.shape | dependence.viewport | effect.shape
-            page |= self._page.color | effect.color if not _CONTROLS.isdisjoint(self.survey.names | names) else 0
-            is_moved = self._moves_page or shape_is_stale or (color_is_stale and not _CONTROLS.isdisjoint(names))
+            # Heights and offsets depend on the whole page.
+            # An edit that ends or begins a region's independence is judged by the wider of the two.
+            region = 0 if reads.geometry else min(self.regions.around(found), self._earlier_regions.around(found))
+            around, laid_out = names | self.survey.regions[region].names, self.regions.effect(region, names)
+            page = laid_out.shape | dependence.viewport | effect.shape
+            page |= laid_out.color | effect.color if not _CONTROLS.isdisjoint(around) else 0
+            is_moved = self._moves(around)
             shape_is_stale |= is_moved and bool(shape & LAYOUT)
             color_is_stale |= is_moved and bool(color & LAYOUT)
             shape, color = (mask | page if mask & LAYOUT else mask for mask in (shape, color))

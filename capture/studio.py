@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 MAX_WORKERS = 6
 TABS_PER_WORKER = 4
+_WORTH_A_TAB = 4  # jobs waiting
 _Kind = tuple[tuple[str, ...], bool]  # the sheets that a tab has loaded, and whether it has touch
 _BLANK: _Kind = ((), False)
 
@@ -136,11 +138,20 @@ class Studio:
             finally:
                 queue.clear()
 
+    def _choose(self, queue: list[Job], tabs: dict[_Kind, Tab]) -> int | None:
+        """A job that this worker has a tab for, else one that nobody has, else one worth loading another tab for."""
+        waiting = Counter(job.kind for job in queue)
+        held = {kind for each in self._tabs for kind in each}
+        for is_fit in (tabs.__contains__, lambda kind: kind not in held, lambda kind: waiting[kind] > _WORTH_A_TAB):
+            if (at := next((at for at in reversed(range(len(queue))) if is_fit(queue[at].kind)), None)) is not None:
+                return at
+        return None
+
     async def _work_off(self, queue: list[Job], pending: list[Job]) -> None:
         async def work(tabs: dict[_Kind, Tab]) -> None:
             while queue:
-                # Prefers a job whose sheets this worker has loaded.
-                at = next((at for at in reversed(range(len(queue))) if queue[at].kind in tabs), -1)
+                if (at := self._choose(queue, tabs)) is None:
+                    return
                 job = queue.pop(at)
                 try:
                     async with asyncio.timeout(self.patience):
@@ -150,9 +161,10 @@ class Studio:
                     raise
                 pending.remove(job)
 
-        for outcome in await asyncio.gather(*map(work, self._tabs), return_exceptions=True):
-            if isinstance(outcome, BaseException):
-                raise outcome
+        while queue:
+            for outcome in await asyncio.gather(*map(work, self._tabs), return_exceptions=True):
+                if isinstance(outcome, BaseException):
+                    raise outcome
 
     async def _abandon(self) -> None:
         with suppress(TimeoutError):

@@ -33,15 +33,27 @@ class Found(Struct, frozen=True):
     own: frozenset[str] = frozenset()
     names: frozenset[str] = frozenset()  # on it and its ancestors, as `div`, `#id` and `.class`
     styles: tuple[str, ...] = ()
+    regions: tuple[int, ...] = ()  # those of its ancestors and itself, from the root
     tree: int = 0
     wanders: bool = False  # its selector finds different elements in different variants
 
 
-class Survey(Struct, frozen=True):
-    targets: list[Found]
+class Region(Struct, frozen=True):
+    """An element with all that is inside it."""
+
+    own: frozenset[str]
     names: frozenset[str]
     styles: tuple[str, ...]
+
+
+class Survey(Struct, frozen=True):
+    targets: list[Found]
+    regions: list[Region]
     quirks: bool
+
+    @property
+    def page(self) -> Region:
+        return self.regions[0]
 
 
 class _Measured(Struct):

@@ -74,4 +74,6 @@ def batch_of(page: Page, inventory: Inventory) -> Batch:
     targets.update((text, each) for text, each in built.items() if isinstance(each, Target))
     refused = {text: each for text, each in built.items() if isinstance(each, str)}
     resolved = tuple(name for name in dict.fromkeys(inventory.properties) if name not in inventory.computed_properties)
-    return Batch(page, list(targets.values()), [Reading(resolved, inventory.computed_properties)], refused)
+    return Batch(
+        page, list(targets.values()), [Reading(resolved, tuple(dict.fromkeys(inventory.computed_properties)))], refused
+    )

@@ -6,15 +6,16 @@ from itertools import chain
 from math import inf
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tiebreak.cascade.forest import Forest
-from tiebreak.cascade.logic import ALWAYS, Condition
+from tiebreak.cascade.logic import ALWAYS, Condition, both, flag, negate
 from tiebreak.cascade.markup import words
 from tiebreak.cascade.scanner import comma_separated
 from tiebreak.cascade.scripts import Toggle
 from tiebreak.cascade.selector_parser import as_nth, parse_selector
-from tiebreak.cascade.selectors import ANCHOR, SCOPE, Compound, Scope, Selector, Simple, required_names
-from tiebreak.cascade.states import DYNAMIC, FIXED, has_state, state
+from tiebreak.cascade.selectors import ANCHOR, SCOPE, Compound, Scope, Selector, Simple, required_names, simples
+from tiebreak.cascade.states import DYNAMIC, FIXED, has_state, host_test, state
 
 # HTML compares these attributes' values without regard to case.
 _CASELESS = frozenset("type dir lang method rel target media align valign scope shape checked disabled".split())
@@ -37,38 +38,55 @@ class Matcher:
     def __init__(self, forest: Forest, toggles: Iterable[Toggle] = ()) -> None:
         self.forest = forest
         self._memo: dict[object, set[int]] = {}
-        self._gains: dict[str, set[int]] = {}  # the elements that a script gives each class to
-        self._roaming: frozenset[str] = frozenset()  # classes that a script gives to we know not what
-        self.toggled: frozenset[str] = frozenset()
-        targets = [(toggle.name, self.select(toggle.target)) for toggle in toggles]
-        for name, found in targets:
-            self._gains[name] = self._gains.get(name, forest.named.get((".", name), _NONE)) | found
-        self._roaming = frozenset(name for name, found in targets if not found)
-        self.toggled = frozenset(self._gains)
-        self._memo.clear()
+        self._gains: dict[str, set[int]] = {}  # all the elements that have a class, once a script has added it
+        self._roaming = ""  # a class that a script has added to we know not what
+        self._toggled: dict[str, Matcher] = {}  # for each class that scripts add, the project with it added
+        for toggle in toggles:
+            world, found = self._toggled.setdefault(toggle.name, Matcher(forest)), self.select(toggle.target)
+            world._gains[toggle.name] = world._named(Simple(".", toggle.name)) | found
+            world._roaming = world._roaming or toggle.name * (not found)
 
     def select(self, selector_list: str) -> set[int]:
         selectors = (parse_selector(selector_list[start:end]) for start, end in comma_separated(selector_list))
         return self._any(tuple(filter(None, selectors)), False, -1)
 
     def matches(self, selector: Selector) -> dict[Match, set[int]]:
-        """The elements that can match, by what that takes."""
-        named = self.forest.named
-        for simple in required_names(selector):
-            if (simple.kind, simple.name) not in named and simple.name not in self.toggled:
-                return {}
+        """The elements that can match, by what that takes. Toggled classes are tried one at a time."""
+        absent = [s for s in required_names(selector) if (s.kind, s.name) not in self.forest.named]
+        if len(absent) > 1 or (absent and absent[0].name not in self._toggled):
+            return {}
+        found = {} if absent else self._matches_as_is(selector)
+        names = (
+            sorted({s.name for s in simples(selector) if s.kind == "." and s.name in self._toggled})
+            if self._toggled
+            else ()
+        )
+        as_is = dict(found)
+        for name in names:
+            is_on, toggled = flag(f".{name}"), self._toggled[name]._matches_as_is(selector)
+            still = set().union(*toggled.values())
+            for match, elements in list(found.items()):
+                if lost := elements.intersection(chain.from_iterable(as_is.values())) - still:
+                    found[match] = elements - lost
+                    found[replace(match, state=both(match.state, negate(is_on)))] = lost
+            for match, elements in toggled.items():
+                found[replace(match, state=both(match.state, is_on))] = elements - as_is.get(match, _NONE)
+        return {match: elements for match, elements in found.items() if elements}
+
+    def _matches_as_is(self, selector: Selector) -> dict[Match, set[int]]:
         if len(self._memo) > _MEMO_LIMIT:
             self._memo.clear()
         found: dict[Match, set[int]] = {}
         sure = None
         for proximity, elements in self._by_proximity(selector, False).items():
-            if has_state(selector, self.toggled):
+            if selector.pseudo_element and (is_host := host_test(selector.pseudo_element)):
+                elements = {element for element in elements if is_host(self.forest.elements[element])}
+            if has_state(selector) and (needed := state(selector)) is not ALWAYS:
                 sure = set().union(*self._by_proximity(selector, True).values()) if sure is None else sure
-                found[Match(selector, state(selector, self.toggled), proximity)] = elements - sure
+                found[Match(selector, needed, proximity)] = elements - sure
                 elements = elements & sure
-            always = Match(selector, ALWAYS, proximity)
-            found[always] = found[always] | elements if always in found else elements
-        return {match: elements for match, elements in found.items() if elements}
+            found[Match(selector, ALWAYS, proximity)] = elements
+        return found
 
     def _by_proximity(self, selector: Selector, surely: bool) -> dict[float, set[int]]:
         if selector.scope is None:
@@ -137,10 +155,10 @@ class Matcher:
         if key in self._memo:
             return self._memo[key]
         names = [simple for simple in compound if simple.kind != ":"]
-        # A class that a script toggles on we know not what can join another class or an id, but not stand alone.
-        if not surely and any(simple.kind in "#." and simple.name not in self._roaming for simple in names):
-            names = [simple for simple in names if simple.kind != "." or simple.name not in self._roaming]
-        pools = sorted((self._named(simple, surely) for simple in names), key=len) or [within or self.forest.everything]
+        # A roaming class can join another class or an id, but is no evidence by itself.
+        if self._roaming and any(simple.kind in "#." and simple.name != self._roaming for simple in names):
+            names = [simple for simple in names if simple.kind != "." or simple.name != self._roaming]
+        pools = sorted((self._named(simple) for simple in names), key=len) or [within or self.forest.everything]
         found = pools[0].intersection(*pools[1:]) if pools[1:] else pools[0]
         for simple in compound:
             if found and (simple.kind == ":" or simple.operator):
@@ -149,8 +167,8 @@ class Matcher:
             self._memo[key] = found
         return found
 
-    def _named(self, simple: Simple, surely: bool) -> set[int]:
-        if simple.kind == "." and not surely and simple.name in self._gains:
+    def _named(self, simple: Simple) -> set[int]:
+        if simple.kind == "." and simple.name in self._gains:
             return self._gains[simple.name]
         return self.forest.named.get((simple.kind, simple.name), _NONE)
 
@@ -160,6 +178,8 @@ class Matcher:
             return {at for at in pool if attribute_matches(simple, forest.elements[at].attributes[name])}
         if name in ("is", "where", "-webkit-any"):
             return pool & self._any(simple.selectors, surely, root)
+        if name == "not" and any(each.compounds == ((Simple(".", self._roaming),),) for each in simple.selectors):
+            return _NONE
         if name == "not" and all(len(each.compounds) == 1 for each in simple.selectors):
             return pool.difference(
                 *(self._compound(each.compounds[0], not surely, root, pool) for each in simple.selectors)
@@ -208,9 +228,9 @@ class Matcher:
 
 
 def attribute_matches(simple: Simple, actual: str) -> bool:
-    operator, _, flag = simple.operator.partition("=")
+    operator, _, ignores_case = simple.operator.partition("=")
     wanted = simple.value
-    if flag or simple.name in _CASELESS:
+    if ignores_case or simple.name in _CASELESS:
         wanted, actual = wanted.lower(), actual.lower()
     match operator:
         case "":

@@ -46,6 +46,10 @@ def longhands(name: str) -> tuple[str, ...]:
     return PROPERTIES[name].longhands if name in PROPERTIES else ()
 
 
+def is_color(longhand: str) -> bool:
+    return longhand in ("color", "fill", "stroke") or longhand.endswith("-color")
+
+
 def is_inherited(longhand: str) -> bool:
     return longhand not in PROPERTIES or PROPERTIES[longhand].inherited
 

@@ -76,45 +76,52 @@ DYNAMIC: dict[str, Callable[[Element], bool]] = {
     "modal": lambda element: element.tag == "dialog",
     "popover-open": lambda element: "popover" in element.attributes,
 }
+# Pseudo-elements that only some elements have, by how their names start.
+_HOSTS: dict[str, Callable[[Element], bool]] = {
+    "::file-selector-button": lambda element: _type(element) == "file",
+    "::placeholder": DYNAMIC["placeholder-shown"],
+    "::-webkit-slider": lambda element: _type(element) == "range",
+    "::-webkit-search": lambda element: _type(element) == "search",
+    "::-webkit-progress": lambda element: element.tag == "progress",
+}
+VISITED = flag(":visited")
 _OPPOSITES = {"link": "visited", "valid": "invalid", "user-valid": "user-invalid"}
 _FOCUS_LEVELS = {"focus-within": 1, "focus": 2, "focus-visible": 3}
 
 
-def is_dynamic(simple: Simple, toggled: frozenset[str]) -> bool:
-    return simple.name in (DYNAMIC if simple.kind == ":" else toggled if simple.kind == "." else ())
+def host_test(pseudo_element: str) -> Callable[[Element], bool] | None:
+    return next((test for name, test in _HOSTS.items() if pseudo_element.startswith(name)), None)
 
 
-def has_state(selector: Selector, toggled: frozenset[str]) -> bool:
-    return any(is_dynamic(simple, toggled) for simple in simples(selector))
+def has_state(selector: Selector) -> bool:
+    return any(simple.kind == ":" and simple.name in DYNAMIC for simple in simples(selector))
 
 
-def state(selector: Selector, toggled: frozenset[str], where: str = "") -> Condition:
+def state(selector: Selector, where: str = "") -> Condition:
     """What must be going on for the selector to match. `where` names the element, if it is not the subject."""
     needs, is_ancestor = [], False
     for at in reversed(range(len(selector.compounds))):
         compound = selector.compounds[at]
         if at < len(selector.combinators):
             is_ancestor = selector.combinators[at] in " >"
-            fixed = (simple for simple in compound if simple.kind != ":" and not is_dynamic(simple, toggled))
+            fixed = (simple for simple in compound if simple.kind != ":")
             where = " on " + ("".join(map(serialize_simple, fixed)) or "*")
-        needs += [_need(simple, toggled, where, is_ancestor) for simple in compound]
+        needs += [_need(simple, where, is_ancestor) for simple in compound]
     return all_of(needs)
 
 
-def _need(simple: Simple, toggled: frozenset[str], where: str, is_ancestor: bool) -> Condition:
+def _need(simple: Simple, where: str, is_ancestor: bool) -> Condition:
     name = simple.name
-    if stateful := [argument for argument in simple.selectors if has_state(argument, toggled)]:
+    if stateful := [argument for argument in simple.selectors if has_state(argument)]:
         if name not in ("is", "where", "not"):
             return flag(serialize_simple(simple) + where)
-        either = any_of(state(argument, toggled, where) for argument in stateful)
+        either = any_of(state(argument, where) for argument in stateful)
         return negate(either) if name == "not" else either
-    if not is_dynamic(simple, toggled):
+    if simple.kind != ":" or name not in DYNAMIC:
         return ALWAYS
-    if simple.kind == ".":
-        return flag(f".{name}")
     if name in _OPPOSITES:
         return negate(flag(f":{_OPPOSITES[name]}{where}"))
     own = compare(f":focus{where}", ">=", _FOCUS_LEVELS[name]) if name in _FOCUS_LEVELS else flag(f":{name}{where}")
     if is_ancestor and name in ("hover", "active", "focus-within"):  # these spread up from the subject
-        return any_of((own, _need(simple, toggled, "", False)))
+        return any_of((own, _need(simple, "", False)))
     return own

@@ -159,7 +159,7 @@
   ];
 
   // The names and inline styles on an element and its ancestors, or why the target cannot be measured.
-  const describe = (target, variants) => {
+  const describe = (target, variants, regionOf) => {
     const found = new Set();
     let about = null;
     const inspect = (undo) => {
@@ -168,6 +168,7 @@
       const lineage = [];
       for (let node = element; node; node = node.parentElement) lineage.push(node);
       about = { own: namesOf(element), names: lineage.flatMap(namesOf), tree: target.tree };
+      if (!target.trees) about.regions = lineage.toReversed().map(regionOf);
       about.styles = lineage.map((node) => node.getAttribute("style")).filter(Boolean);
       return element;
     };
@@ -212,11 +213,18 @@
     },
     describe: ({ scene, batch, variants }) =>
       visibly(scene, () => {
-        const all = [...document.querySelectorAll("*")];
+        // A region is an element with all that is inside it. The first is the whole page.
+        const elements = new Map([[root, 0]]);
+        const regionOf = (node) => elements.get(node) ?? elements.set(node, elements.size).size - 1;
+        const names = new Map([...document.querySelectorAll("*")].map((node) => [node, namesOf(node)]));
+        const region = (element) => {
+          const all = [element, ...element.querySelectorAll("*")];
+          const styles = new Set(all.map((node) => node.getAttribute("style")).filter(Boolean));
+          return { own: names.get(element), names: [...new Set(all.flatMap((node) => names.get(node)))], styles: [...styles] };
+        };
         return {
-          targets: batches.get(batch).targets.map((target) => describe(target, variants)),
-          names: [...new Set(all.flatMap(namesOf))],
-          styles: [...new Set(all.map((node) => node.getAttribute("style")).filter(Boolean))],
+          targets: batches.get(batch).targets.map((target) => describe(target, variants, regionOf)),
+          regions: [...elements.keys()].map(region),
           quirks: document.compatMode === "BackCompat",
         };
       }),

@@ -8,10 +8,12 @@ from msgspec import Struct
 
 from tiebreak.cascade.checks.draft import MAX_RELATED, Draft, Project, Rival
 from tiebreak.cascade.layers import Ordering
-from tiebreak.cascade.logic import ALWAYS, Condition, all_of, both, example, negate
+from tiebreak.cascade.logic import ALWAYS, Condition, all_of, both, example, negate, tests
 from tiebreak.cascade.precedence import STEPS, Contender, decided_by
+from tiebreak.cascade.properties import is_color
 from tiebreak.cascade.selectors import Selector
 from tiebreak.cascade.sheet import ANONYMOUS, Declaration
+from tiebreak.cascade.states import VISITED
 from tiebreak.cascade.text import shorten
 
 CODE = "order-sensitive"
@@ -32,6 +34,8 @@ def ties(
     """The ties that nothing stronger hides. With no element, one of the pair must be written for `selector`."""
     tied_steps = STEPS.index("layer" if ordering.mentions else "order")  # order may also rank layers
     unhidden = ordering.condition
+    if not is_color(longhand) and any(VISITED in tests(each.condition) for each in contenders):
+        unhidden = both(unhidden, negate(VISITED))  # browsers apply only the colours of :visited
     for at, winner in enumerate(contenders):
         wins = both(unhidden, winner.condition)
         if wins is not ALWAYS and example(wins) is None:
@@ -46,12 +50,18 @@ def ties(
                     each.condition for each in passed if each.rule is loser.rule or _outranks(each, loser, winner)
                 ]
                 situation = all_of((wins, loser.condition, *map(negate, betters)))
-                if situation is ALWAYS or example(situation) is not None:
+                if situation is ALWAYS or _can_be_seen(situation):
                     yield Tie(longhand, winner, loser, situation, element, ordering)
             passed.append(loser)
         if winner.condition is ALWAYS:
             return
         unhidden = both(unhidden, negate(winner.condition))
+
+
+def _can_be_seen(situation: Condition) -> bool:
+    """That scripts toggle two classes is no evidence that they are ever on together."""
+    values = example(situation)
+    return values is not None and sum(name[0] == "." and bool(value) for name, value in values.items()) < 2
 
 
 def _are_rivals(winner: Contender, loser: Contender, selector: Selector | None, ordering: Ordering) -> bool:

@@ -90,6 +90,8 @@ TIE, DEAD = [("a.css", "order-sensitive")], [("a.css", "dead-declaration")]
         (".note:hover{top:0}", ".wide:hover{top:1px}", TIE),
         (".note:hover{top:0}", ".wide:not(:hover){top:1px}", []),
         (".note:focus{top:0}", ".wide:focus{top:1px}", []),
+        (".note::placeholder{top:0}", ".wide::placeholder{top:1px}", []),
+        ("a:visited{top:0}", "a:visited{top:1px}", DEAD),
         (".note{margin-left:0}", ".wide{margin-inline-start:1px}", TIE),
         ("p{direction:rtl}.note{margin-left:0}", ".wide{margin-inline-start:1px}", []),
         (".x{margin-left:0}", ".x{margin-inline-start:1px}", TIE),

@@ -42,7 +42,13 @@ def code(shop, tmp_path):
     subprocess.run([*command, "--install-extension", ROOT / "vscode-client/tiebreak.vsix"], check=True, env=environment)
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = free.getsockname()
-    flags = ["--disable-telemetry", "--disable-update-check", "--disable-workspace-trust", "--bind-addr", "{}:{}".format(*address)]
+    flags = [
+        "--disable-telemetry",
+        "--disable-update-check",
+        "--disable-workspace-trust",
+        "--bind-addr",
+        "{}:{}".format(*address),
+    ]
     server = psutil.Popen([*command, *flags], env=environment)
     try:
         for _ in range(300):
@@ -51,7 +57,9 @@ def code(shop, tmp_path):
                     break
             time.sleep(0.1)
         with sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=find_browser()).new_page(viewport={"width": 1280, "height": 720})
+            page = playwright.chromium.launch(executable_path=find_browser()).new_page(
+                viewport={"width": 1280, "height": 720}
+            )
             page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
             page.goto("http://{}:{}/?folder={}".format(*address, shop))
             expect.set_options(timeout=30_000)
@@ -113,7 +121,7 @@ def test_vs_code(code):
 
     go_to(code, "components.css", 13, 5)
     code.keyboard.press("Control+.")
-    expect(code.locator(".action-widget")).to_contain_text("Re-record the baseline")
+    expect(code.locator(".action-widget").first).to_contain_text("Re-record the baseline")
     code.keyboard.press("Enter")
     expect(status).to_contain_text("Tiebreak: no change")
     expect(code.locator(".codelens-decoration a")).to_have_count(0)

@@ -2,6 +2,7 @@
 
 import random
 from itertools import count
+from urllib.parse import urlsplit
 
 from tests.support.projects import analyse
 from tiebreak.capture.inventory import Variant
@@ -137,7 +138,7 @@ class Oracle:
         return self
 
     async def _respond(self, route):
-        name = route.request.url.split("/", 3)[3].partition("?")[0]
+        name = urlsplit(route.request.url).path[1:]
         kind = "text/css" if name.endswith(".css") else "text/html"
         await (
             route.fulfill(body=self.files[name], content_type=f"{kind}; charset=utf-8")

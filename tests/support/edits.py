@@ -22,6 +22,8 @@ VALUES = {
     "display": ["flex", "grid", "block", "none", "inline-block"],
     "position": ["absolute", "relative"],
     "container-type": ["inline-size"],
+    "float": ["left", "none"],
+    "overflow": ["hidden"],
     "opacity": ["0.{n}"],
     "transition": ["all {n}s"],
     "animation": ["pulse {n}s"],
@@ -86,7 +88,7 @@ class Editing:
 
     def selector(self):
         shapes = [".{0}"] * 6 + [".{0} .{1}", ".{0} > .{1}", ".light .{0}", ":root:not(.light) .{0}", ".{0} + .{1}"]
-        shapes += [".{0}:has(.{1})", ".{0}::before", ".{0}, .{1}", ".{0}:first-child"]
+        shapes += [".{0}:has(.{1})", ".{0}::before", ".{0}, .{1}", ".{0}:first-child", "body"]
         return self.random.choice(shapes).format(*self.random.sample(NAMES, 2))
 
     def rule(self):
