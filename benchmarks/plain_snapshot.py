@@ -108,6 +108,10 @@ def root_class(variant):
     return " ".join(theme + ([] if density == "comfortable" else [f"density-{density}"]))
 
 
+def answer(markup, headers, route):
+    route.fulfill(body=markup, headers=headers)
+
+
 def capture(root, inventory):
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=root))
     threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -139,7 +143,7 @@ def capture(root, inventory):
                     "Page.setFontFamilies", {"fontFamilies": {"standard": "Times New Roman"}}
                 )
                 headers = {"content-type": "text/html; charset=utf-8", "content-security-policy": POLICY}
-                tab.route(url, lambda route: route.fulfill(body=markup, headers=headers))
+                tab.route(url, partial(answer, markup, headers))
                 tab.goto(url)
                 records = json.loads(tab.evaluate(MEASURE, [page, inventory["properties"]]))
                 snapshot.setdefault(page["name"], {})[variant["name"]] = records

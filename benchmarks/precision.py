@@ -251,7 +251,8 @@ ENACT = """([states, levels, prefix, parts]) => {
   for (const state of states.filter((each) => each[0] === ":")) {
     const [name, where] = state.slice(1).split(" on ");
     const near = where ? lineage.flatMap((node) => [node, ...(node.parentElement?.children ?? [])]) : [subject];
-    const nodes = near.filter((node) => !where || node.matches(where));
+    const isSibling = (node) => lineage.some((each) => each.parentElement === node.parentElement && node.compareDocumentPosition(each) & 4);
+    const nodes = near.filter((node) => !where || (where === "a sibling" ? isSibling(node) : node.matches(where)));
     const names = name === "focus" ? levels[state] : [name];
     for (const node of nodes) {
       if (name === "checked" || name === "indeterminate") node[name] = true;

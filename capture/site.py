@@ -78,6 +78,8 @@ def _prepare(file: str, text: str, donor: str | None, hrefs: tuple[tuple[str, st
             node.attrs["href"] = href
             for name in {"integrity", "crossorigin"} & set(node.attrs):  # an edited sheet must still load
                 del node.attrs[name]
+        elif node.matches(_STYLES):  # it cannot load, and would keep this page from sharing a tab with others
+            del node.attrs["rel"]
     head.insert_adjacent_html("beforeend", extra)
     doctype = re.match(r"(?:\s|<!--.*?-->)*(<!doctype[^>]*>)", text, re.I | re.S)
     root = tree.select("html")[0].html

@@ -105,7 +105,8 @@ def state(selector: Selector, where: str = "") -> Condition:
         if at < len(selector.combinators):
             is_ancestor = selector.combinators[at] in " >"
             fixed = (simple for simple in compound if simple.kind != ":")
-            where = " on " + ("".join(map(serialize_simple, fixed)) or "*")
+            # Two names for a sibling often mean one element, which cannot be both checked and not.
+            where = " on " + (("".join(map(serialize_simple, fixed)) or "*") if is_ancestor else "a sibling")
         needs += [_need(simple, where, is_ancestor) for simple in compound]
     return all_of(needs)
 

@@ -34,7 +34,11 @@
 
   function* readable(list) {
     for (const sheet of list) {
-      if (!sheet || (sheet.href && !sheet.href.startsWith(location.origin + "/"))) continue;
+      try {
+        void sheet.cssRules;
+      } catch {
+        continue; // it is from another origin, or did not load
+      }
       yield sheet;
       for (const rule of sheet.cssRules) {
         if (rule instanceof CSSImportRule) yield* readable([rule.styleSheet]);

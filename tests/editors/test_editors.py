@@ -13,7 +13,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.projects import ROOT, tiebreak, write
+from tests.support.projects import ROOT, edit, tiebreak, write
 from tiebreak.capture.browser import find_browser
 
 pytestmark = [pytest.mark.editor, pytest.mark.timeout(600)]
@@ -94,7 +94,7 @@ def photograph(page, name):
         page.screenshot(path=f"{folder}/{name}.png")
 
 
-def test_vs_code(code):
+def test_vs_code(code, shop):
     status = code.locator(".statusbar")
     expect(status).to_contain_text("Tiebreak: no change", timeout=400_000)
     choose(code, ">Notifications: Clear All", "Clear All")
@@ -131,11 +131,14 @@ def test_vs_code(code):
     expect(hover(code)).to_contain_text("moved 40px down")
     expect(code.locator(".monaco-hover:visible img")).to_be_visible()
     photograph(code, "shift")
-    choose(code, ">Tiebreak: Show the Diff Report", "Diff Report")
-    expect(code.locator(".tab", has_text="Style changes")).to_be_visible()
     choose(code, ">Tiebreak: Restart", "Restart")
     expect(status).to_contain_text("Tiebreak: starting")
     expect(status).to_contain_text("Tiebreak: no change")
+    edit(shop / "css/tokens.css", "#b4532a", "#2a6bb4")
+    expect(status).to_contain_text("elements changed")
+    choose(code, ">Tiebreak: Show the Diff Report", "Diff Report")
+    report = code.frame_locator("iframe.webview").frame_locator("#active-frame")
+    expect(report.locator("h2")).to_contain_text("css/tokens.css:7")
 
 
 SCENARIO = """

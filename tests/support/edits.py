@@ -49,9 +49,12 @@ class Editing:
         self.random = random.Random(seed)
         self.files = {f"{name}.css": "".join(self.rule() for _ in range(9)) for name in "abc"}
         self.files["tokens.css"] = TOKENS
+        self.files["lacking.css"] = '@import "gone.css";'
         links = "".join(f'<link rel="stylesheet" href="{name}.css">\n' for name in ("tokens", *"abc"))
         self.count = 0
-        self.files["index.html"] = f"<!doctype html>\n{links}<body>\n{''.join(self.element(0) for _ in range(4))}"
+        self.files["index.html"] = (
+            f"<!doctype html>\n{links}<link rel=stylesheet href=lacking.css><link rel=stylesheet href=gone.css><body>\n{''.join(self.element(0) for _ in range(4))}"
+        )
         self.files["bench.html"] = "<!doctype html>"
         self.inventory = convert(self.inventory_json(), Inventory)
 
