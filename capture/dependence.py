@@ -70,7 +70,8 @@ _digests: WeakKeyDictionary[Sheet, _Digest] = WeakKeyDictionary()
 
 def digest(sheet: Sheet) -> _Digest:
     if sheet not in _digests:
-        found = _digests[sheet] = _Digest(defaultdict(list), [], [], False)
+        # Measuring writes to style attributes, which a selector on them would notice.
+        found = _Digest(defaultdict(list), [], [], re.search(r"\[\s*style\b", sheet.text, re.I) is not None)
         for block in sheet.blocks:
             for rule in block.rules:
                 for branch in rule.branches:
@@ -83,6 +84,7 @@ def digest(sheet: Sheet) -> _Digest:
                 found.tokens += [(keyframes, each) for _, each in keyframes.frames if each.name.startswith("--")]
             if block.skipped:
                 found.is_opaque |= not all(map(_HARMLESS.match, block.skipped))
+        _digests[sheet] = found
     return _digests[sheet]
 
 

@@ -95,6 +95,7 @@ class Planner:
         self.regions = Regions(self.dependence, survey)
         self._classes: dict[int, tuple[Hashable, ...]] = {}
         self._changes: list[tuple[frozenset[str], bool, bool]] | None = None
+        self.depths: dict[int, int] = {}  # for a target, how many generations below the root can do without siblings
         self._moves_page = True
         self._earlier_regions = self.regions
 
@@ -129,9 +130,9 @@ class Planner:
             self._classes[mask] = self.dependence.classes(mask)
         return self._classes[mask]
 
-    def plan(self, target: Target, found: Found) -> Plan | None:
+    def plan(self, index: int) -> Plan | None:
         """None if the last capture's values still hold."""
-        dependence = self.dependence
+        dependence, target, found = self.dependence, self.batch.targets[index], self.survey.targets[index]
         reads = _traits(self.batch.readings[target.reading])
         is_unusual = found.wanders or bool(target.set) or dependence.is_opaque or self.survey.quirks
         # A bench's other nodes share the layout with its subject, and are not in `names`.
@@ -145,10 +146,12 @@ class Planner:
         effect = dependence.of(names, found.own, found.styles)
         is_unfixed = effect.is_unfixed or not _AUTO_MARGINS.isdisjoint(found.own)
         shape, color = effect.shape | LAYOUT * (reads.geometry or (reads.spacing and is_unfixed)), effect.color
+        self.depths[index] = len(found.regions)  # more than there are: layout does not matter to it
         if (shape | color) & LAYOUT:
             # Heights and offsets depend on the whole page.
             # An edit that ends or begins a region's independence is judged by the wider of the two.
             region = 0 if reads.geometry else min(self.regions.around(found), self._earlier_regions.around(found))
+            self.depths[index] = found.regions.index(region) if found.regions else 0
             around, laid_out = names | self.survey.regions[region].names, self.regions.effect(region, names)
             page = laid_out.shape | dependence.viewport | effect.shape
             page |= laid_out.color | effect.color if not _CONTROLS.isdisjoint(around) else 0

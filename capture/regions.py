@@ -12,7 +12,10 @@ from tiebreak.capture.tab import Found, Survey
 
 _BLOCKS = frozenset("html body div main section article aside header footer nav form".split())
 _REACHING_OUT = re.compile(r"float|anchor|initial-letter|writing-mode|column-span|\Aall\Z")
-_UNPLAIN = re.compile(r"display|position|width|inline-size|column(?!-gap)|contain(?!er)|aspect|justify|place|animation")
+_UNPLAIN = re.compile(
+    r"display|position|width|inline-size|column(?!-gap)|contain(?!er)|aspect|justify|place|animation"
+    r"|(?<!text-)transform|translate|rotate|scale|perspective|filter|will-change|content-visibility"
+)
 _STILL_PLAIN = re.compile(r"block|none|auto|static|[\d.]+(px|r?em|%|vw)")
 
 

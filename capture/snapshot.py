@@ -116,7 +116,7 @@ class _Shoot:
         for index, (target, found) in enumerate(zip(self.batch.targets, self.survey.targets, strict=True)):
             if found.problem:
                 self.shot.problems[target.key] = found.problem
-            elif plan := self.shot.planner.plan(target, found) if is_pruned else Plan(every, every):
+            elif plan := planner.plan(index) if is_pruned else Plan(every, every):
                 self.plans[index] = plan
                 for variant in plan.measured:
                     wanted[variant].append(index)
@@ -127,8 +127,8 @@ class _Shoot:
         yield from jobs.values()
 
     async def measure(self, work: list[tuple[int, list[int]]], tab: Tab) -> None:
-        survey = self.shot.planner.survey
-        rows = await tab.measure(self.scene, self.batch, survey, [(self.variants[v], targets) for v, targets in work])
+        planner, wanted = self.shot.planner, [(self.variants[variant], targets) for variant, targets in work]
+        rows = await tab.measure(self.scene, self.batch, planner.survey, wanted, planner.depths)
         for (variant, targets), row in zip(work, rows, strict=True):
             for index, values in zip(targets, row, strict=True):
                 self.measured[index][variant] = values

@@ -203,14 +203,21 @@ class Tab:
         )
 
     async def measure(
-        self, scene: Scene, batch: Batch, survey: Survey, work: Sequence[tuple[Variant, list[int]]]
+        self,
+        scene: Scene,
+        batch: Batch,
+        survey: Survey,
+        work: Sequence[tuple[Variant, list[int]]],
+        depths: dict[int, int],
     ) -> list[list[Values | None]]:
-        """Measures targets, by their index, in variants that share a screen."""
+        """Measures targets, by their index, in variants that share a screen. `depths` is Planner.depths."""
         where = await self._where(scene, batch)
         await self.emulate(work[0][0])
         variants = [{**_variant(variant), "targets": targets} for variant, targets in work]
         trees = {index: found.tree for index, found in enumerate(survey.targets) if found.tree}
-        measured = await self.call("measure", {**where, "variants": variants, "trees": trees}, _Measured)
+        measured = await self.call(
+            "measure", {**where, "variants": variants, "trees": trees, "depths": depths}, _Measured
+        )
         last: list[str] = []
 
         def record(delta: list[int]) -> Values:

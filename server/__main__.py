@@ -1,5 +1,3 @@
-import sys
+from tiebreak.server.cli.main import run_and_exit
 
-from tiebreak.server.cli.main import main
-
-sys.exit(main())
+run_and_exit()

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from tiebreak.capture import git
 from tiebreak.capture.baseline import Baseline, compare, element_hash, hashes, read_baseline, write_baseline
-from tiebreak.capture.changes import Drift
+from tiebreak.capture.changes import Drift, Unmeasured
 from tiebreak.capture.comparer import Comparer
 from tiebreak.capture.discovery import discover
 from tiebreak.capture.errors import Failure
@@ -17,7 +17,7 @@ from tiebreak.capture.snapshot import Progress, Snapshot
 from tiebreak.capture.stamps import stamp
 from tiebreak.capture.studio import Studio
 from tiebreak.capture.tree import DiskTree, Tree
-from tiebreak.cascade.text import counted
+from tiebreak.cascade.text import Span, counted
 from tiebreak.server.inventory_file import create_inventory
 from tiebreak.server.workspace import Workspace
 
@@ -182,4 +182,11 @@ class Monitor:
         past = git.GitTree(self.workspace.root, git.commit_of(self.workspace.root, revision), tree)
         comparer = await self.comparer(self.site(tree))
         before = await comparer.capture(self.site(past), progress, is_past=True)
-        return Outcome(revision, before, *await comparer.drift(before, self.site(tree), progress))
+        current, drift = await comparer.drift(before, self.site(tree), progress)
+        ignored = [
+            path for path in sorted(past.borrowed) if path.endswith(".css") and self.workspace.options.is_own(path)
+        ]
+        drift.unmeasured += [
+            Unmeasured(Span(path, 0, 0), "git does not hold this sheet's old text") for path in ignored
+        ]
+        return Outcome(revision, before, current, drift)

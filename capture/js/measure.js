@@ -102,6 +102,31 @@
     return element;
   };
 
+  // Takes the boxes from everything beside an element's outermost `depth` ancestors, so that they cost no layout.
+  const levels = [];
+  const isolate = (element, depth) => {
+    const path = [];
+    for (let node = element; node && node !== root; node = node.parentElement) path.unshift(node);
+    if (element && path.length < 2 && depth > path.length) // <html> or <body>, with no need of what is inside
+      return levels.length || isolate(document.body.firstElementChild, 2);
+    const wanted = path.slice(1, depth);
+    const reveal = ({ hidden }, node) => hidden.has(node) && (restore(node, "style", hidden.get(node)), hidden.delete(node));
+    const conceal = ({ hidden }, node) => {
+      hidden.set(node, node.getAttribute("style"));
+      node.style?.setProperty("display", "none", "important");
+    };
+    while (levels.length && levels.at(-1).parent !== wanted[levels.length - 1]?.parentElement) {
+      const level = levels.pop();
+      [...level.hidden.keys()].forEach((node) => reveal(level, node));
+    }
+    wanted.forEach((shown, at) => {
+      const level = (levels[at] ??= { parent: shown.parentElement, hidden: new Map() });
+      if (level.shown === shown) return;
+      for (const node of level.shown ? [level.shown] : level.parent.children) if (node !== shown) conceal(level, node);
+      reveal(level, (level.shown = shown));
+    });
+  };
+
   const settle = () => {
     document.body.getBoundingClientRect();
     for (const animation of document.getAnimations()) {
@@ -229,7 +254,7 @@
         };
       }),
     // Gives each value once, and each record as what differs from the one before it.
-    measure({ scene, batch, variants, trees }) {
+    measure({ scene, batch, variants, trees, depths }) {
       const { targets, readings } = batches.get(batch);
       const numbers = new Map();
       const number = (value) => numbers.get(value) ?? numbers.set(value, numbers.size).size - 1;
@@ -237,6 +262,9 @@
       const record = (index) =>
         during((undo) => {
           const target = Object.assign(targets[index], { tree: trees[index] ?? 0 });
+          if (!target.trees) isolate(document.querySelector(target.selector), depths[index] ?? 0);
+          else isolate(null, 0);
+          if (target.unhide && levels.length) settle(); // so that revealing it starts the transitions that it would
           const element = locate(target, undo);
           if (!element) return null;
           const values = sample(element, target, readings[target.reading ?? 0]);
@@ -246,6 +274,7 @@
           return delta;
         });
       const rows = variants.map((each) => visibly(scene, () => inVariant(each, () => each.targets.map(record))));
+      isolate(null, 0);
       return { rows, values: [...numbers.keys()] };
     },
     // Leaves one target on show, until `rest`, and gives the part of the page to photograph.

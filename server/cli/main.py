@@ -82,7 +82,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     arguments = parser.parse_args(argv)
     if arguments.version:
-        print(f"tiebreak {import_module('importlib.metadata').version('tiebreak')}")
+        print(f"tiebreak {import_module('importlib.metadata').version('tiebreak')}", flush=True)
         return CLEAN
     if arguments.command is None:
         parser.print_help(sys.stderr)
@@ -90,7 +90,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     # Parsing makes millions of objects and hardly any cycles, so frequent collections would only cost time.
-    gc.set_threshold(500_000, 50, 50)
+    gc.set_threshold(500_000, 50, 50) if arguments.command == "lsp" else gc.disable()
     try:
         module = import_module(f"tiebreak.server.cli.{arguments.command.replace('-', '_')}")
         is_clean = module.run(arguments)
@@ -107,5 +107,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception:  # Python's own status of 1 would read as "found something"
         sys.excepthook(*sys.exc_info())
         return FAILED
-    gc.freeze()  # spares a last collection at exit
     return CLEAN if is_clean else FOUND
+
+
+def run_and_exit() -> None:
+    """Leaves without freeing each object in turn, which can take a tenth of a run."""
+    status = main()
+    sys.stderr.flush()
+    os._exit(status)

@@ -230,6 +230,11 @@ def test_diff_traces_each_kind_of_edit_to_its_line(shop):
     assert git(shop, "status", "--porcelain") == before
 
 
+def test_diff_does_not_call_an_ignored_sheet_unchanged(shop):
+    commit(write(shop, {".gitignore": "sale.css"}))
+    assert [each["file"] for each in diffed(shop, status=0)["unmeasured"]] == ["css/sale.css"]
+
+
 def test_diff_blames_a_reordered_link(shop):
     commit(shop)
     link = '  <link rel="stylesheet" href="css/sale.css">\n'

@@ -22,7 +22,9 @@ VALUES = {
     "display": ["flex", "grid", "block", "none", "inline-block"],
     "position": ["absolute", "relative"],
     "container-type": ["inline-size"],
-    "float": ["left", "none"],
+    "transform": ["scale(1)"],
+    "inset": ["0"],
+    "height": ["{n}0px"],
     "overflow": ["hidden"],
     "opacity": ["0.{n}"],
     "transition": ["all {n}s"],
@@ -48,7 +50,7 @@ class Editing:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.files = {f"{name}.css": "".join(self.rule() for _ in range(9)) for name in "abc"}
-        self.files["tokens.css"] = TOKENS
+        self.files["tokens.css"] = TOKENS + ".c1 { float: left; }\n" * (seed % 4 == 0)
         self.files["lacking.css"] = '@import "gone.css";'
         links = "".join(f'<link rel="stylesheet" href="{name}.css">\n' for name in ("tokens", *"abc"))
         self.count = 0
