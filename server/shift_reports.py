@@ -29,8 +29,7 @@ RESULT_FOLDERS = frozenset(
 )
 SUFFIXES = (".json", ".ndjson", ".jsonl", ".xml", ".txt", ".log")
 _USUAL_NAME = re.compile(
-    r"(?<![a-z])(cls|lhr)(?![a-z])|layout.?shift|lighthouse|web.?vitals"
-    r"|junit|vitest|test.?(results?|output|report)",
+    r"(?<![a-z])(cls|lhr)(?![a-z])|layout.?shift|lighthouse|web.?vitals|junit|vitest|test.?(results?|output|report)",
     re.I,
 )
 
