@@ -124,6 +124,8 @@ def _variants(changed: set[str], every: list[str]) -> str:
     words = [word for word in min(changed).split("-") if all(word in name.split("-") for name in changed)]
     if words and changed == {name for name in every if set(words) <= set(name.split("-"))}:
         return f", {'-'.join(words)} only"
+    if len(changed) < 3:
+        return f", {' and '.join(name for name in every if name in changed)} only"
     return f", in {len(changed)} of {len(every)} variants"
 
 

@@ -23,6 +23,7 @@ from tiebreak.cascade.templates import Piece, Rendering, has_tags
 
 # No server listens here: the browser's requests are answered in this process.
 HOME = "http://tiebreak.localhost"
+_EMPTY = "<!doctype html>"
 _STYLES = "link[rel~=stylesheet i], style"
 
 
@@ -177,8 +178,8 @@ class Site:
         page = next((page for page in linked.pages if page.name == name), None)
         if page is None:
             raise MissingPage(f"{name} is not a page, a script entry or a sheet of this project")
-        text = f"<!doctype html><html><head>{self._style_tags(page, linked.sheets, lambda site: True)}</head><body>"
-        return self._scene(_prepare(name, text, None, (), ""), _parsed("", "<!doctype html>"), page, linked)
+        markup = _prepare(name, _EMPTY, None, (), self._style_tags(page, linked.sheets, lambda site: True))
+        return self._scene(markup, _parsed("", _EMPTY), page, linked)
 
     def _style_tags(self, page: linker.Page, sheets: dict[str, Sheet], wanted: Callable[[object], bool]) -> str:
         tags = []
