@@ -24,9 +24,8 @@ from tiebreak.server.root import is_inside, relative
 from tiebreak.server.workspace import Workspace
 
 RECORDINGS = "test-results/tiebreak"
-RESULT_FOLDERS = frozenset(
-    "test-results test_results test-reports test-output reports results playwright-report .lighthouseci lighthouse".split()
-)
+RESULT_FOLDERS = {"test-results", "test_results", "test-reports", "test-output", "reports", "results"}
+RESULT_FOLDERS |= {"playwright-report", ".lighthouseci", "lighthouse"}
 SUFFIXES = (".json", ".ndjson", ".jsonl", ".xml", ".txt", ".log")
 _USUAL_NAME = re.compile(
     r"(?<![a-z])(cls|lhr)(?![a-z])|layout.?shift|lighthouse|web.?vitals|junit|vitest|test.?(results?|output|report)",
