@@ -150,11 +150,14 @@ def _background_layer(names: Sequence[str], pieces: list[Part]) -> Shares | None
     sizes = [piece for piece in pieces[cut + 1 :] if takes(size, piece)]
     rest = [piece for piece in pieces if piece not in (*position, *sizes, _SLASH)]
     shares = _any_order([each for each in names if each not in (x, y, size)], rest) if rest else {}
-    if shares is None or len(position) > 2:
+    axes: list[list[Part]] = []
+    for piece in position:  # with more than two pieces, an offset belongs to the edge before it
+        axes[-1].append(piece) if len(position) > 2 and axes and piece.kind != "word" else axes.append([piece])
+    if shares is None or len(axes) > 2:
         return None
-    if position:
-        first, second = [*position, Part("word", "center")][:2]
-        shares[x], shares[y] = ([first], [second]) if takes(x, first) and takes(y, second) else ([second], [first])
+    if axes:
+        first, second = [*axes, [Part("word", "center")]][:2]
+        shares[x], shares[y] = (first, second) if takes(x, first[0]) and takes(y, second[0]) else (second, first)
     if sizes:
         shares[size] = sizes
     if "background-origin" in shares:

@@ -6,7 +6,7 @@ from tiebreak.cascade.shorthands import expand
 
 DECLARATIONS = """margin: 1px 2px 3px; border: thin solid #f60; border-left: 0; outline: none; flex: 1; flex: 0 0 25%; flex: none;
 flex-flow: wrap column; font: italic bold 12px/1.5 georgia, serif; gap: 1px; list-style: none; text-decoration: underline red;
-background: none; background: #fff url(/a.png) no-repeat right top / cover; white-space: pre; transition: opacity .2s ease-in 1s, color 1s;
+background: none; background: red right 1em center / 8px 9px no-repeat; background-position: bottom 1px left 2px; background: #fff url(/a.png) no-repeat right top / cover; white-space: pre; transition: opacity .2s ease-in 1s, color 1s;
 transition: none; animation: spin 1s linear infinite; overflow: hidden auto; inset: 0; place-items: center; border-radius: 1px 2px;
 max-width: 260; colr: red; color: 1px; display: -ms-flexbox; display: -webkit-box; width: -1px; padding: -1px; margin: 1px red;
 background: -moz-linear-gradient(red, red); color: red\\9; box-shadow: 0 0 10 red; position: -webkit-sticky; color: #ggg; z-index: 1.5;
