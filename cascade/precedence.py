@@ -89,7 +89,10 @@ def contests(
             rank = declaration.important, True, (inf,), (0, 0, 0), 0, (0, declaration.place.start)
             found.setdefault(longhand, []).append(Contender(rank, declaration, value))
     for contenders in found.values():
-        contenders.sort(key=lambda contender: contender.rank, reverse=True)
+        # Two selectors of one list can rank the same. The first written goes first, so that messages never vary.
+        contenders.sort(
+            key=lambda each: (each.rank, -each.candidate.branch.place.start if each.candidate else 0), reverse=True
+        )
     return found
 
 
