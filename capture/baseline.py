@@ -14,7 +14,7 @@ from msgspec import Struct, defstruct, json
 from tiebreak.capture.errors import Failure
 from tiebreak.capture.inventory import Inventory
 from tiebreak.capture.snapshot import Shot, Snapshot, record
-from tiebreak.capture.storage import read_json, write_json
+from tiebreak.capture.storage import read_json, refuse_newer, write_json
 from tiebreak.capture.tab import Values
 from tiebreak.capture.targets import Reading
 
@@ -120,8 +120,7 @@ def dump(snapshot: Snapshot) -> dict[str, Any]:
 
 def read_baseline(path: Path) -> Baseline:
     baseline = read_json(path, Baseline)
-    if baseline.version > FORMAT_VERSION:
-        raise Failure(f"{path} has format version {baseline.version}, which needs a newer Tiebreak")
+    refuse_newer(path, baseline.version, FORMAT_VERSION)
     return baseline
 
 
@@ -131,8 +130,8 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
         kept = read_json(path, dict[str, Any])
     except Failure:  # missing, or broken by a merge, which recording again is the way to mend
         kept = {}
-    if isinstance(kept.get("version"), int) and kept["version"] > FORMAT_VERSION:
-        raise Failure(f"{path} has format version {kept['version']}, which needs a newer Tiebreak")
+    if isinstance(kept.get("version"), int):
+        refuse_newer(path, kept["version"], FORMAT_VERSION)
     write_json(path, kept | json.decode(json.encode(baseline)), sort=True)
 
 

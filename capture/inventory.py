@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from tiebreak.capture.errors import Failure
-from tiebreak.capture.storage import read_json
+from tiebreak.capture.storage import read_json, refuse_newer
 from tiebreak.cascade.logic import Value
 from tiebreak.cascade.scanner import comma_separated
 
@@ -103,8 +103,7 @@ def read_inventory(path: Path) -> Inventory:
     if not path.exists():
         raise Failure(f"There is no inventory at {path}. `tiebreak init` writes one.")
     inventory = read_json(path, Inventory)
-    if inventory.version > FORMAT_VERSION:
-        raise Failure(f"{path} has format version {inventory.version}, which needs a newer Tiebreak")
+    refuse_newer(path, inventory.version, FORMAT_VERSION)
     for kind, names in (("page", [p.name for p in inventory.pages]), ("variant", [v.name for v in inventory.variants])):
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise Failure(f"{path}: more than one {kind} is named {repeated[0]!r}")

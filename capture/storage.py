@@ -34,9 +34,18 @@ def read_json(path: Path, shape: type[_T]) -> _T:
     except msgspec.ValidationError as error:
         raise Failure(f"{path}: {error}") from error
     except (msgspec.DecodeError, RecursionError) as error:
-        byte = re.search(r"\(byte (\d+)\)", str(error))
-        line = text.encode().count(b"\n", 0, int(byte[1]) if byte else None) + 1
-        raise Failure(f"{path}:{line}: {error}") from error
+        raise Failure(f"{path}:{error_line(text, error)}: {error}") from error
+
+
+def error_line(text: str, error: Exception) -> int:
+    """The line that a JSON decoding error points at, or the last if it names no place."""
+    byte = re.search(r"\(byte (\d+)\)", str(error))
+    return text.encode(errors="replace").count(b"\n", 0, int(byte[1]) if byte else None) + 1
+
+
+def refuse_newer(path: Path, version: int, supported: int) -> None:
+    if version > supported:
+        raise Failure(f"{path} has format version {version}, which needs a newer Tiebreak")
 
 
 def write_atomically(path: Path, data: bytes) -> None:

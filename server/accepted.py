@@ -5,8 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from tiebreak.capture.errors import Failure
-from tiebreak.capture.storage import read_json, write_json
+from tiebreak.capture.storage import read_json, refuse_newer, write_json
 from tiebreak.cascade.findings import Finding
 
 FORMAT_VERSION = 1
@@ -25,8 +24,7 @@ class Accepted(Struct, frozen=True):
 
 def read_accepted(path: Path) -> Accepted:
     accepted = read_json(path, Accepted) if path.exists() else Accepted()
-    if accepted.version > FORMAT_VERSION:
-        raise Failure(f"{path} has format version {accepted.version}, which needs a newer Tiebreak")
+    refuse_newer(path, accepted.version, FORMAT_VERSION)
     return accepted
 
 

@@ -10,6 +10,7 @@ from tiebreak.capture.shifts.model import Run
 from tiebreak.capture.shifts.readers.logs import read_log
 from tiebreak.capture.shifts.readers.objects import read_object
 from tiebreak.capture.shifts.readers.runners import Fetch, read_junit, read_playwright, read_vitest
+from tiebreak.capture.storage import error_line
 
 _TEST_SUMMARY = re.compile(r"Test Files .*(passed|failed)|^Ran \d+ tests?", re.M)
 
@@ -25,8 +26,7 @@ def read_report(name: str, text: str, fetch: Fetch = lambda path: None) -> list[
     except ValidationError as error:
         raise Failure(f"{name}: {error}") from error
     except DecodeError as error:
-        byte = re.search(r"\(byte (\d+)\)", str(error))
-        line = text.encode(errors="replace").count(b"\n", 0, int(byte[1]) if byte else None) + 1
+        line = error_line(text, error)
         raise Failure(f"{name}:{line}: the report is cut short or broken: {error}") from error
     except ParseError as error:
         raise Failure(f"{name}:{error.position[0]}: the report is cut short or broken: {error}") from error
