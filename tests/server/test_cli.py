@@ -15,6 +15,7 @@ from tests.support.projects import ROOT, commit, edit, git, tiebreak, write
 from tiebreak.server.report.formats import CHECKS
 
 INVENTORY, BASELINE = "tests/css_snapshot/inventory.json", "tests/css_snapshot/baseline.json"
+HOME = str(Path.home())
 
 
 def checked(root, *arguments, status=1):
@@ -265,7 +266,8 @@ def test_the_html_report_in_a_browser(shop, run, oracle):
     run(inspect(oracle.page))
 
 
-def test_the_pytest_plugin(shop, pytester):
+def test_the_pytest_plugin(shop, pytester, monkeypatch):
+    monkeypatch.setenv("HOME", HOME)  # pytester moves it, and Playwright's own browser is kept there
     shutil.copytree(shop, pytester.path, dirs_exist_ok=True)
     tiebreak("snapshot", "--write-baseline", cwd=pytester.path)
     pytester.makepyfile("""
