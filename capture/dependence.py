@@ -83,7 +83,7 @@ def digest(sheet: Sheet) -> _Digest:
                 found.keyframes.append(keyframes)
                 found.tokens += [(keyframes, each) for _, each in keyframes.frames if each.name.startswith("--")]
             if block.skipped:
-                found.is_opaque |= not all(map(_HARMLESS.match, block.skipped))
+                found.is_opaque |= not all(_HARMLESS.match(prelude) for _, prelude in block.skipped)
         _digests[sheet] = found
     return _digests[sheet]
 

@@ -46,7 +46,7 @@ def _prominence(page: str) -> tuple[int, bool, str]:
     return page.count("/"), not page.endswith("index.html"), page
 
 
-def _properties(rules: list[Rule]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def pinned_properties(rules: list[Rule]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """What the sheets declare. Whatever layout would decide is pinned as computed, so that fonts do not matter."""
     declared = {
         each.name for rule in rules for each in rule.declarations if each.name != "all" and each.name[:2] != "--"
@@ -200,6 +200,6 @@ def discover(site: Site, known: Inventory | None = None) -> Inventory:
     linked = site.linked if site.linked.sheets else linker.link(site.sources, site.options)
     pages = [page for page in linked.pages if page.cascade.loads]
     rules = _rules(list(linked.sheets.values()))
-    properties, computed = _properties(rules)
+    properties, computed = pinned_properties(rules)
     found = (*_element_pages(site, pages, rules, known), *_bench_pages(pages, linked.sheets, known))
     return Inventory(properties, _variants(rules, list(linked.markup)), found, computed)

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from tiebreak.capture.bench import PLAIN_SELECTOR
 from tiebreak.capture.changes import Unmeasured
 from tiebreak.capture.impact import GEOMETRY
-from tiebreak.capture.inventory import Inventory, Page, Variant
+from tiebreak.capture.inventory import Inventory, Page
 from tiebreak.capture.naming import is_drawn, selector_for
 from tiebreak.capture.site import Site
-from tiebreak.capture.specimen import left_of, matcher_of, toggles
+from tiebreak.capture.specimen import left_of, matcher_of, toggles, variant_for
 from tiebreak.capture.suspects import Suspect, changed_line, sheet_suspects
 from tiebreak.capture.targets import Batch, Reading, Target, bench_target
 from tiebreak.cascade.edits import Written
-from tiebreak.cascade.logic import ALWAYS, NEVER, Condition, example, tests
+from tiebreak.cascade.logic import ALWAYS, tests
 from tiebreak.cascade.properties import LEFT_TO_RIGHT, targets
 from tiebreak.cascade.sheet import Branch, Rule
 from tiebreak.cascade.text import Span, counted, shorten
@@ -92,28 +92,11 @@ class Probes:
         before, after = self.old.sources.text(path), self.new.sources.text(path)
         return changed_line(path, before, after) if before != after else None
 
-    def _variant_for(self, condition: Condition) -> Variant | None:
-        """A variant in which the condition can hold: one of the inventory's, or a new one."""
-        known = next((variant for variant in self.variants if left_of(condition, variant) is not NEVER), None)
-        values = example(condition)
-        if known or values is None or len(self.variants) >= len(self.inventory.variants) + MAX_EXTRA_VARIANTS:
-            return known
-        first = self.variants[0]
-        width, height = int(values.get("width", first.width)), int(values.get("height", first.height))
-        touch = values.get("hover") == "none" or values.get("pointer") == "coarse"
-        variant = replace(first, width=min(width, 16_384), height=min(height, 16_384), touch=touch)
-        variant = replace(variant, color_scheme=values.get("prefers-color-scheme", first.color_scheme))
-        variant = replace(variant, name=f"{width}x{height}-{variant.color_scheme}{'-touch' * touch}")
-        if left_of(condition, variant) is NEVER:
-            return None
-        self.variants.append(variant)
-        return variant
-
     def _probe(self, sheet: str, span: Span, side: Written) -> None:
         if not isinstance(side.holder, Rule):
             self.doubtful.append(Unmeasured(span, "animations are measured at their start only"))
             return
-        variant = self._variant_for(side.holder.condition)
+        variant = variant_for(side.holder.condition, self.variants, len(self.inventory.variants) + MAX_EXTRA_VARIANTS)
         conditions = shorten(" ".join(side.holder.at_rules))
         if variant is None:
             self.unmeasured.append(Unmeasured(span, f"{conditions} holds in no variant that can be captured"))

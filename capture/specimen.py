@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from tiebreak.capture.bench import FORCE, as_document
 from tiebreak.capture.inventory import Variant
 from tiebreak.capture.snapshot import Shot
@@ -10,7 +12,7 @@ from tiebreak.capture.tab import Found
 from tiebreak.capture.targets import Target
 from tiebreak.cascade.forest import Forest
 from tiebreak.cascade.layers import orderings
-from tiebreak.cascade.logic import NEVER, Condition, Value, given, in_chromium, tests
+from tiebreak.cascade.logic import NEVER, Condition, Value, example, given, in_chromium, tests
 from tiebreak.cascade.markup import Document
 from tiebreak.cascade.matching import Match, Matcher
 from tiebreak.cascade.precedence import Candidate, Contender, contests
@@ -39,6 +41,24 @@ def matcher_of(document: Document, added: frozenset[Toggle]) -> Matcher:
 def left_of(condition: Condition, variant: Variant) -> Condition:
     """What a variant leaves open of a condition."""
     return in_chromium(given(condition, _MOUSE | variant.media))
+
+
+def variant_for(condition: Condition, variants: list[Variant], limit: int) -> Variant | None:
+    """A variant in which the condition can hold: one of these, or a new one that is added to them."""
+    known = next((variant for variant in variants if left_of(condition, variant) is not NEVER), None)
+    values = example(condition)
+    if known or values is None or len(variants) >= limit:
+        return known
+    first = variants[0]
+    width, height = int(values.get("width", first.width)), int(values.get("height", first.height))
+    touch = values.get("hover") == "none" or values.get("pointer") == "coarse"
+    variant = replace(first, width=min(width, 16_384), height=min(height, 16_384), touch=touch)
+    variant = replace(variant, color_scheme=values.get("prefers-color-scheme", first.color_scheme))
+    variant = replace(variant, name=f"{width}x{height}-{variant.color_scheme}{'-touch' * touch}")
+    if left_of(condition, variant) is NEVER:
+        return None
+    variants.append(variant)
+    return variant
 
 
 class Specimen:

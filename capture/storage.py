@@ -1,8 +1,12 @@
 """Reads and writes the files that users keep."""
 
+import glob
 import json
 import os
 import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +16,7 @@ import webencodings
 from tiebreak.capture.errors import Failure
 
 _T = TypeVar("_T")
+_DRAFT, _DRAFT_SECONDS = ".tiebreak-draft", 60
 
 
 def decode(data: bytes) -> str:
@@ -50,23 +55,57 @@ def refuse_newer(path: Path, version: int, supported: int) -> None:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Readers see the old file or the new one, whole, even if this process is killed."""
-    path = Path(os.path.realpath(path))
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    write_together({path: data})
+
+
+def write_together(contents: Mapping[Path, bytes | None]) -> None:
+    """Writes every file, or deletes it for None; if one fails, none is changed."""
+    targets = {path if data is None else Path(os.path.realpath(path)): data for path, data in contents.items()}
+    drafts: dict[Path, Path] = {}
+    undo: dict[Path, Path | None] = {}
+    spares: list[Path] = []
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        if path.exists():
-            draft.chmod(path.stat().st_mode)
-        draft.replace(path)
+        for path, data in targets.items():
+            if data is not None:
+                drafts[path] = _draft(path, data, spares)
+            if len(targets) > 1:
+                undo[path] = _draft(path, path.read_bytes(), spares) if path.exists() else None
+        try:
+            for path in targets:
+                drafts[path].replace(path) if path in drafts else path.unlink()
+        except BaseException:
+            for touched, old in undo.items():
+                with suppress(OSError):
+                    old.replace(touched) if old else touched.unlink()
+            raise
     except OSError as error:
         raise Failure(f"{path} cannot be written: {error.strerror}") from error
     finally:
-        if draft.exists():
-            draft.unlink()
+        for spare in spares:
+            spare.unlink(missing_ok=True)
+
+
+def _draft(path: Path, data: bytes, spares: list[Path]) -> Path:
+    """A file beside this one, ready to take its place."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for abandoned in path.parent.glob(f".{glob.escape(path.name)}.*{_DRAFT}"):  # by a process that was killed
+        with suppress(OSError):
+            if abandoned.stat().st_mtime < time.time() - _DRAFT_SECONDS:
+                abandoned.unlink()
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}{_DRAFT}")
+    with draft.open("xb") as stream:
+        spares.append(draft)
+        stream.write(data)
+        stream.flush()
+        os.fsync(stream.fileno())
+    if path.exists():
+        draft.chmod(path.stat().st_mode)
+    return draft
+
+
+def json_text(value: Any, sort: bool = False) -> str:
+    return json.dumps(value, indent=1, sort_keys=sort, ensure_ascii=sort) + "\n"
 
 
 def write_json(path: Path, value: Any, sort: bool = False) -> None:
-    write_atomically(path, (json.dumps(value, indent=1, sort_keys=sort, ensure_ascii=sort) + "\n").encode())
+    write_atomically(path, json_text(value, sort).encode())

@@ -130,6 +130,9 @@ class DiskTree(Tree):
         names = [*path.split("/"), *real.relative_to(self.root).parts]
         return all(not name.startswith(".") or name == ".pnpm" for name in names)
 
+    def decoded(self, path: str, data: bytes) -> str:
+        return text_of(path, data)
+
     def _read(self, path: str) -> str | None:
         self.stamps[path] = stamp(self.root / path)
         self._known.pop(path, None)
@@ -138,7 +141,7 @@ class DiskTree(Tree):
         try:
             if (self.root / path).stat().st_size > MAX_FILE_BYTES:
                 raise OSError(0, f"it is larger than {MAX_FILE_BYTES >> 20} MB")
-            return text_of(path, (self.root / path).read_bytes())
+            return self.decoded(path, (self.root / path).read_bytes())
         except OSError as error:
             self.unreadable[path] = str(error.strerror)
             return None

@@ -87,11 +87,23 @@ class Analysis:
         if is_relinked or None not in self._drafts:
             self._keep(None, map(unresolved_link.report, self.linked.broken))
 
+    def link(self) -> None:
+        """Finds the load order and no more, for an analysis that will never be updated."""
+        self._link(None)
+        self.index.sheets = dict(self.linked.sheets)
+
     def drafts(self) -> Iterator[Draft]:
         return (draft for drafts in self._drafts.values() for draft in drafts)
 
     def ties(self) -> Iterator[order_sensitive.Tie]:
         return (tie for verdict in self._verdicts.values() for tie in verdict.ties)
+
+    def defeats(self, declaration: Declaration) -> list[dead_declaration.Defeat]:
+        """What kills a declaration that is reported as dead."""
+        if not any(draft.code == dead_declaration.CODE for draft in self._drafts.get(declaration, ())):
+            return []
+        verdicts = (self._verdicts[key] for key in self._about[declaration])
+        return [defeat for each in verdicts if declaration in each.defeated for defeat in each.defeated[declaration][1]]
 
     def element(self, number: int) -> tuple[str, Span]:
         forest = self.subjects.forest
@@ -181,6 +193,7 @@ class Analysis:
             for tie in verdict.ties
             if tie.loser.declaration is declaration
             or (tie.winner.declaration is declaration and not self.placement.is_own(tie.loser.declaration.place))
+            if not tie.is_intended
         ]
         lost = {key: each.defeated[declaration] for key, each in verdicts.items() if declaration in each.defeated}
         rule = next((rule for rule, _ in lost.values()), None)
@@ -194,11 +207,12 @@ class Analysis:
 
     def _redeclarations(self, selector: Selector) -> Iterator[Draft]:
         entries = self.index.rules.get(selector, ())
-        lists: defaultdict[frozenset[Selector], dict[Rule, None]] = defaultdict(dict)
+        lists: defaultdict[tuple[frozenset[Selector], bool], dict[Rule, None]] = defaultdict(dict)
         for rule, _ in entries if len(entries) > 1 else ():
             if rule.has_selector:
-                lists[frozenset([branch.selector for branch in rule.branches])][rule] = None
-        for selectors, rules in lists.items():
+                is_prefixed = any(":-webkit-" in each.text for each in rule.branches)  # a twin for other browsers
+                lists[frozenset([each.selector for each in rule.branches]), is_prefixed][rule] = None
+        for (selectors, _), rules in lists.items():
             if len(rules) > 1 and min(selectors, key=hash) == selector:  # any one of a list's selectors reports for it
                 orderings = self.index.orderings(frozenset(rule.place.anchor.sheet for rule in rules))
                 yield from redeclared_selector.report(list(rules), orderings, self._project)

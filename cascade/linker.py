@@ -39,7 +39,11 @@ class Page(Struct, frozen=True):
     cascade: Cascade
     sites: dict[Route, Site]
     kind: str  # "page", "entry", "listed" or "alone"
-    lacks: tuple[str, ...]  # the URLs that could not be resolved
+    gaps: tuple[tuple[int, str], ...]  # each URL that could not be resolved, after how many loads
+
+    @property
+    def lacks(self) -> list[str]:
+        return list(dict.fromkeys(url for _, url in self.gaps))
 
 
 class BrokenLink(Struct, frozen=True):
@@ -55,6 +59,14 @@ class Linked(Struct):
     loose: list[Document] = field(default_factory=list)  # markup that may end up on any page
     toggles: set[Toggle] = field(default_factory=set)
     broken: dict[BrokenLink, None] = field(default_factory=dict)
+    sites: dict[str, dict[Site, None]] = field(default_factory=dict)  # for each sheet, all that links to it
+
+    def with_imports(self, key: str) -> set[str]:
+        found = set()
+        for cascade in {page.cascade for page in self.pages}:
+            for route in (load.route for load in cascade.loads if load.sheet == key):
+                found |= {load.sheet for load in cascade.loads if load.route[: len(route)] == route}
+        return found
 
 
 class _PageLinker:
@@ -65,12 +77,12 @@ class _PageLinker:
         self.sites: dict[Route, Site] = {}
         self.modules: set[str] = set()
         self.markup: list[Document] = []
-        self.lacks: dict[str, None] = {}
+        self.gaps: list[tuple[int, str]] = []
         self.count = 0
 
     def finish(self, name: str, kind: str) -> Cascade:
         cascade = Cascade(tuple(self.loads), tuple(self.mentions))
-        self.linked.pages.append(Page(name, cascade, self.sites, kind, tuple(self.lacks)))
+        self.linked.pages.append(Page(name, cascade, self.sites, kind, tuple(self.gaps)))
         for document in self.markup:
             self.linked.markup.setdefault(document, set()).add(cascade)
         return cascade
@@ -85,6 +97,7 @@ class _PageLinker:
         self.linked.sheets[sheet.key] = sheet
         if site:
             self.sites[load.route] = site
+            self.linked.sites.setdefault(sheet.key, {})[site] = None
         for number, link in enumerate(sheet.links):
             route, condition = (*load.route, number), both(load.condition, link.condition)
             layer = load.layer_of(link.layer)
@@ -108,7 +121,8 @@ class _PageLinker:
     def broken(self, site: Site, url: str) -> None:
         reason = "remote" if is_remote(url) else "uncompiled" if url.endswith(_UNCOMPILED) else "missing"
         url = url.removeprefix(STATIC).replace(UNKNOWN, "…")
-        self.linked.broken[BrokenLink(site, url, reason)] = self.lacks[url] = None
+        self.linked.broken[BrokenLink(site, url, reason)] = None
+        self.gaps.append((len(self.loads), url))
 
     def document(self, document: Document) -> None:
         self.markup.append(document)

@@ -147,3 +147,7 @@ def implies(premise: Condition, conclusion: Condition) -> bool:
         return _search(both(premise, negate(conclusion)), False, iter(range(_MAX_STEPS))) is None
     except _TooHard:
         return False
+
+
+def is_equivalent(one: Condition, other: Condition) -> bool:
+    return one == other or (implies(one, other) and implies(other, one))

@@ -73,6 +73,16 @@ class Matcher:
                 found[replace(match, state=both(match.state, is_on))] = elements - as_is.get(match, _NONE)
         return {match: elements for match, elements in found.items() if elements}
 
+    def may_match(self, selector: Selector) -> set[int]:
+        """A superset of the elements that match in any state, with any classes toggled."""
+        unplaced = (at + 1 for at, each in enumerate(selector.combinators) if each in "+~")
+        first = max(unplaced, default=0)
+        compounds = tuple(
+            tuple(s for s in compound if s.kind != ":" and not (s.kind == "." and s.name in self._toggled))
+            for compound in selector.compounds[first:]
+        )
+        return self._chain(compounds, selector.combinators[first:], False, -1)
+
     def _matches_as_is(self, selector: Selector) -> dict[Match, set[int]]:
         if len(self._memo) > _MEMO_LIMIT:
             self._memo.clear()

@@ -54,6 +54,11 @@ class Placement:
         found = self._map(place.anchor.sheet)
         return found is None or self.is_own_file(found.source_file(self.span(place)))
 
+    def is_built(self, sheet: Sheet) -> bool:
+        """Whether the files that it was built from are here, so that the next build would undo an edit to it."""
+        found = self._map(sheet.key)
+        return found is not None and any(each != sheet.file and self.sources.files.exists(each) for each in found.files)
+
     def shown(self, place: Place | Span) -> Span:
         if isinstance(place, Span):
             return place

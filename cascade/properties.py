@@ -35,6 +35,7 @@ _ALL = tuple(
 Flow = str
 LEFT_TO_RIGHT: Flow = "horizontal-tb ltr"
 _BLOCK_SIDES = {"horizontal-tb": ("top", "bottom"), "vertical-rl": ("right", "left"), "vertical-lr": ("left", "right")}
+FLOWS = tuple(f"{mode} {direction}" for mode in _BLOCK_SIDES for direction in ("ltr", "rtl"))
 
 
 def longhands(name: str) -> tuple[str, ...]:

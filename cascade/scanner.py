@@ -10,14 +10,14 @@ Token = Any  # tinycss2 ships no types
 
 MAX_DEPTH = 64
 COMMENT = r"/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/|\Z)"
-_STRING = "|".join(rf"{quote}(?:[^{quote}\\\n\r\f]++|\\\r\n|\\.)*+{quote}?" for quote in "\"'")
+STRING = "|".join(rf"{quote}(?:[^{quote}\\\n\r\f]++|\\\r\n|\\.)*+{quote}?" for quote in "\"'")
 _BARE_URL = r"""(?<=[uU][rR][lL])(?<![\w-]...)\((?!\s*["'])(?:[^)\\]++|\\.)*+\)?"""
-_OPAQUE = rf"{COMMENT}|{_STRING}|\\.?|{_BARE_URL}|/"
+_OPAQUE = rf"{COMMENT}|{STRING}|\\.?|{_BARE_URL}|/"
 _FLAT_BRACKETS = r"""\([^(){}\[\]"'\\/]*+\)|\[[^(){}\[\]"'\\/]*+\]"""
 _UP_TO_STRUCTURE = re.compile(rf"""(?:[^(){{}}\[\];"'\\/]++|{_OPAQUE}|{_FLAT_BRACKETS})*+""", re.S)
 _UP_TO_COMMA = re.compile(rf"""(?:[^(){{}}\[\],"'\\/]++|{_OPAQUE}|{_FLAT_BRACKETS})*+""", re.S)
 _TRIVIA = re.compile(rf"(?:[ \t\n\r\f]++|{COMMENT})*+")
-_COMMENTS = re.compile(rf"({_STRING}|\\.|{_BARE_URL})|{COMMENT}", re.S)
+_COMMENTS = re.compile(rf"({STRING}|\\.|{_BARE_URL})|{COMMENT}", re.S)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 SPACE = " \t\n\r\f"
 
@@ -67,6 +67,10 @@ def without_comments(text: str) -> str:
     if "/*" not in text:
         return text
     return _COMMENTS.sub(lambda match: match[1] or " " * len(match[0]), text)
+
+
+def comments(text: str) -> list[str]:
+    return [match[0] for match in _COMMENTS.finditer(text) if not match[1]]
 
 
 def tokenize(text: str) -> list[Token]:

@@ -103,7 +103,7 @@ class Block(Struct, frozen=True, eq=False):
     keyframes: tuple[Keyframes, ...] = ()
     links: tuple[Import | LayerMention, ...] = ()
     refusals: tuple[tuple[Place, str], ...] = ()  # what is past a limit, and so not analysed
-    skipped: tuple[str, ...] = ()  # the preludes of @font-face and the like, and of rules that we could not read
+    skipped: tuple[tuple[Place, str], ...] = ()  # @font-face and the like, and rules that we could not read, by prelude
 
 
 class Sheet:
@@ -137,6 +137,10 @@ class Sheet:
     def span(self, place: Place) -> Span:
         start = self.offset + self._start_of[place.anchor]
         return Span(self.file, start + place.start, start + place.end)
+
+    def block_at(self, offset: int) -> Block:
+        """The offset is in the sheet's own text."""
+        return self.blocks[bisect_right(self.starts, offset) - 1]
 
     def rules_between(self, start: int, end: int) -> list[Rule]:
         """The rules of the top-level blocks that touch a stretch of the file."""

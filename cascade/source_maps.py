@@ -12,7 +12,7 @@ from tiebreak.cascade.sheet import Sheet
 from tiebreak.cascade.sources import Sources
 from tiebreak.cascade.text import Lines, Span
 
-_REFERENCE = re.compile(r"/\*[#@]\s*sourceMappingURL=(\S+?)\s*\*/\s*\Z")
+REFERENCE = re.compile(r"/\*[#@]\s*sourceMappingURL=(\S+?)\s*\*/\s*\Z")
 _DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _CONSTRUCT = re.compile(r"(?:[#@]\{[^}\n]*\}|[^;{}\r\n])*")
 _FIRST_WORD = re.compile(r"[\w-]*")
@@ -83,7 +83,7 @@ class SourceMap:
 
 def source_map(sheet: Sheet, sources: Sources) -> SourceMap | None:
     """None for a sheet that names no map, or whose map is missing or broken: findings then stay on the sheet."""
-    reference = _REFERENCE.search(sheet.blocks[-1].text) if sheet.blocks and sheet.key == sheet.file else None
+    reference = REFERENCE.search(sheet.blocks[-1].text) if sheet.blocks and sheet.key == sheet.file else None
     if reference is None:
         return None
     try:

@@ -50,11 +50,12 @@ _PROPERTY = re.compile(rf"({_NAME})(?:\s|{COMMENT})*+:")
 _PLAIN_DECLARATION = re.compile(r"""\s*+([a-z-]++):\s*+((?:[^(){}\[\];"'\\/!]++|\([^(){}\[\]"'\\/]*+\))++)(?=[;}])""")
 _AT_KEYWORD = re.compile(rf"@({_NAME})")
 _IMPORTANT = re.compile(r"!\s*important\Z", re.I)
-_BETWEEN_BLOCKS = re.compile(rf"(?:\A\ufeff|[ \t\n\r\f]++|{COMMENT}|<!--|-->)*+")
+BETWEEN_BLOCKS = re.compile(rf"(?:\A\ufeff|[ \t\n\r\f]++|{COMMENT}|<!--|-->)*+")
 _INTENDED = r"/\*[\s*!]*tiebreak:\s*intended\b"
 _INTENDED_ANYWHERE = re.compile(_INTENDED, re.I)
 _INTENDED_AT_LINE_END = re.compile(rf";?[ \t]*(?={_INTENDED}){COMMENT}(?=[ \t]*(?:[\r\n}}]|\Z))", re.I)
 _CONDITIONS = {"media": conditions.media, "supports": conditions.supports, "container": conditions.container}
+_LOOK_AHEAD = 32  # blocks
 _anonymous_layers = count()
 
 
@@ -73,8 +74,8 @@ def parse_sheet(text: str, file: str, offset: int = 0, key: str = "", previous: 
     key = key or file
     blocks: list[Block] = []
     starts: list[int] = []
-    position, unchanged_from, growth = 0, len(text) + 1, 0
-    if previous and previous.blocks:
+    position, unchanged_from, growth, kept = 0, len(text) + 1, 0, 0
+    if previous:
         head, tail = common_ends(previous.text, text)
         kept = max(0, bisect_right(previous.starts, head) - 1)
         blocks, starts, position = previous.blocks[:kept], previous.starts[:kept], previous.starts[kept]
@@ -82,15 +83,25 @@ def parse_sheet(text: str, file: str, offset: int = 0, key: str = "", previous: 
     top = _Surroundings(Context(module=file if file.lower().endswith(".module.css") else ""))
     while position < len(text) or not blocks:  # even an empty sheet has a block, for findings to sit on
         if previous and position >= unchanged_from:
-            at = bisect_left(previous.starts, position - growth)
+            at = bisect_left(previous.starts, position - growth, kept)
             if previous.starts[at : at + 1] == [position - growth]:
                 blocks += previous.blocks[at:]
                 starts += [start + growth for start in previous.starts[at:]]
                 break
-        blocks.append(_BlockParser(text, position, key, file).block(top))
+        if previous and (found := _next_unchanged(previous, kept, text, position)):
+            blocks.append(previous.blocks[found])
+            kept = found + 1
+        else:
+            blocks.append(_BlockParser(text, position, key, file).block(top))
         starts.append(position)
         position += len(blocks[-1].text)
     return Sheet(key, file, offset, text, blocks, starts)
+
+
+def _next_unchanged(previous: Sheet, first: int, text: str, position: int) -> int | None:
+    """An old block that stands here, between two edits. The first may hold a BOM, and the last may be unclosed."""
+    near = range(max(1, first), min(first + _LOOK_AHEAD, len(previous.blocks) - 1))
+    return next((at for at in near if text.startswith(previous.blocks[at].text, position)), None)
 
 
 def parse_declarations(text: str) -> tuple[Declaration, ...]:
@@ -117,13 +128,13 @@ class _BlockParser:
         self.keyframes: list[Keyframes] = []
         self.links: list[Import | LayerMention] = []
         self.refusals: list[tuple[Place, str]] = []
-        self.skipped: list[str] = []
+        self.skipped: list[tuple[Place, str]] = []
 
     def place(self, start: int, end: int) -> Place:
         return Place(self.anchor, start - self.origin, min(end, len(self.text)) - self.origin)
 
     def block(self, top: _Surroundings) -> Block:
-        start = skip(_BETWEEN_BLOCKS, self.text, self.origin)
+        start = skip(BETWEEN_BLOCKS, self.text, self.origin)
         at = _AT_KEYWORD.match(self.text, start)
         end = self.rule(start, self.marked(top, self.origin, start), "") if start < len(self.text) else start
         return Block(
@@ -192,14 +203,17 @@ class _BlockParser:
                 branches = self.branches(start, brace, around.context)
                 context = replace(around.context, parents=tuple(branch.selector for branch in branches))
                 return self.body(start, brace, replace(around, context=context, branches=branches), has_selector=True)
-        except TooLarge as error:
-            self.refusals.append((self.place(start, brace), str(error)))
-            self.skipped.append(text[start:brace])
-        except Invalid:
-            self.skipped.append(text[start:brace])
-        if has_body:
-            return min(find(text, brace + 1, "}") + 1, len(text))
-        return brace + text.startswith(";", brace)
+        except Invalid as error:
+            if isinstance(error, TooLarge):
+                self.refusals.append((self.place(start, brace), str(error)))
+            self.skipped.append((self.place(start, self.end_of(brace)), text[start:brace]))
+            return self.origin + self.skipped[-1][0].end
+        return self.end_of(brace)
+
+    def end_of(self, brace: int) -> int:
+        if self.text.startswith("{", brace):
+            return min(find(self.text, brace + 1, "}") + 1, len(self.text))
+        return brace + self.text.startswith(";", brace)
 
     def body(self, start: int, brace: int, inside: _Surroundings, has_selector: bool = False) -> int:
         slot = len(self.rules)

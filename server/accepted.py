@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from tiebreak.capture.storage import read_json, refuse_newer, write_json
+from tiebreak.capture.storage import json_text, read_json, refuse_newer
 from tiebreak.cascade.findings import Finding
 
 FORMAT_VERSION = 1
@@ -28,10 +28,10 @@ def read_accepted(path: Path) -> Accepted:
     return accepted
 
 
-def write_accepted(path: Path, findings: Iterable[Finding], kept: dict[str, dict[str, frozenset[str]]]) -> None:
+def accepted_text(findings: Iterable[Finding], kept: dict[str, dict[str, frozenset[str]]]) -> str:
     """`kept` holds the entries of files that were not checked this time."""
     table = {file: {code: set(identities) for code, identities in codes.items()} for file, codes in kept.items()}
     for finding in findings:
         table.setdefault(finding.span.file, {}).setdefault(finding.code, set()).update(finding.identities)
     listed = {file: {code: sorted(each) for code, each in codes.items()} for file, codes in table.items()}
-    write_json(path, {"version": FORMAT_VERSION, "findings": listed}, sort=True)
+    return json_text({"version": FORMAT_VERSION, "findings": listed}, sort=True)

@@ -50,20 +50,32 @@ def _features(value: str) -> set[str]:
     return set(_FEATURE.findall(_LITERAL.sub("", value.lower())))
 
 
-def is_fallback(loser: Contender, winner: Contender) -> bool:
-    """Whether some browser may drop the winner and use the loser, as with `100vh` before `100dvh`."""
-    earlier, later = loser.declaration, winner.declaration
+def _is_fallback(earlier: Declaration, later: Declaration, in_one_rule: bool) -> bool:
+    """Whether some browser may drop the later and use the earlier, as with `100vh` before `100dvh`."""
     new = _features(later.value) - _features(earlier.value) - _TIMELESS
-    if loser.rule is not winner.rule:
+    if not in_one_rule:
         return any(map(_RECENT.fullmatch, new))
     return bool(new) or earlier.name.startswith("-webkit-") or later.name.startswith("-webkit-")
 
 
+def _is_decisive(declaration: Declaration, value: str) -> bool:
+    """`value` is what it gives one longhand."""
+    is_unread = value.startswith(f"{declaration.name}: ") and not is_substituted(declaration.value)
+    return not is_unread and value not in ("revert-layer", "revert-rule")
+
+
 def _can_kill(winner: Contender, loser: Contender) -> bool:
-    is_unread = winner.value.startswith(f"{winner.declaration.name}: ") and not is_substituted(winner.declaration.value)
-    gives_way = winner.value in ("revert-layer", "revert-rule")
-    is_excused = winner.declaration.intended or winner.declaration is loser.declaration
-    return not (is_unread or gives_way or is_excused or is_fallback(loser, winner))
+    if winner.declaration.intended or winner.declaration is loser.declaration:
+        return False
+    is_fallback = _is_fallback(loser.declaration, winner.declaration, loser.rule is winner.rule)
+    return not is_fallback and _is_decisive(winner.declaration, winner.value)
+
+
+def surely_replaces(later: Declaration, earlier: Declaration) -> bool:
+    """Whether, in two rules for one selector, the later leaves the earlier no say."""
+    if later.important < earlier.important or not earlier.longhands or _is_fallback(earlier, later, False):
+        return False
+    return all(name in later.longhands and _is_decisive(later, later.longhands[name]) for name in earlier.longhands)
 
 
 def defeats(contenders: Sequence[Contender], at: int, ordering: Ordering) -> list[Defeat] | None:

@@ -12,7 +12,7 @@ from tiebreak.cascade.logic import ALWAYS, Condition, all_of, both, example, neg
 from tiebreak.cascade.precedence import STEPS, Contender, decided_by
 from tiebreak.cascade.properties import is_color
 from tiebreak.cascade.selectors import Selector
-from tiebreak.cascade.sheet import ANONYMOUS, Declaration
+from tiebreak.cascade.sheet import ANONYMOUS, Declaration, LayerPath
 from tiebreak.cascade.states import VISITED
 from tiebreak.cascade.text import shorten
 
@@ -26,6 +26,10 @@ class Tie(Struct, frozen=True, gc=False):
     situation: Condition  # in which it shows
     element: int | None  # None where the selectors themselves are the evidence
     ordering: Ordering
+
+    @property
+    def is_intended(self) -> bool:
+        return self.winner.declaration.intended or self.loser.declaration.intended
 
 
 def ties(
@@ -67,8 +71,6 @@ def _can_be_seen(situation: Condition) -> bool:
 def _are_rivals(winner: Contender, loser: Contender, selector: Selector | None, ordering: Ordering) -> bool:
     if not winner.candidate or not loser.candidate or winner.rule is loser.rule:
         return False
-    if winner.declaration.intended or loser.declaration.intended:
-        return False
     is_evident = selector is None or selector in (winner.candidate.match.selector, loser.candidate.match.selector)
     return is_evident and decided_by(winner, loser, ordering) == "order"
 
@@ -106,13 +108,15 @@ def later_sheet(winner: str, loser: str) -> str:
     return f"{_sheet_name(winner, loser)} loads after {_sheet_name(loser, winner)}"
 
 
+def layer_name(layer: LayerPath) -> str:
+    return ".".join("(anonymous)" if name.startswith(ANONYMOUS) else name for name in layer)
+
+
 def reason(winner: Contender, loser: Contender) -> str:
     """Why the winner of a tie wins."""
     if winner.layer != loser.layer:
-        names = [".".join("(anonymous)" if n.startswith(ANONYMOUS) else n for n in c.layer) for c in (winner, loser)]
-        return (
-            f"layer {names[0]} is first named {'before' if winner.declaration.important else 'after'} layer {names[1]}"
-        )
+        when = "before" if winner.declaration.important else "after"
+        return f"layer {layer_name(winner.layer)} is first named {when} layer {layer_name(loser.layer)}"
     sheets = winner.declaration.place.anchor.sheet, loser.declaration.place.anchor.sheet
     if sheets[0] != sheets[1]:
         return later_sheet(*sheets)

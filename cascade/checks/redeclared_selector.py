@@ -5,15 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tiebreak.cascade.checks.draft import MAX_RELATED, Draft, Project, Rival
 from tiebreak.cascade.layers import Ordering
-from tiebreak.cascade.logic import Condition, both, implies
+from tiebreak.cascade.logic import Condition, both, is_equivalent
 from tiebreak.cascade.sheet import LayerPath, Rule
 from tiebreak.cascade.text import counted, shorten
 
 CODE = "redeclared-selector"
-
-
-def _is_same(one: Condition, other: Condition) -> bool:
-    return one == other or (implies(one, other) and implies(other, one))
 
 
 def report(rules: Sequence[Rule], orderings: Iterable[Ordering], project: Project) -> Iterator[Draft]:
@@ -24,7 +20,7 @@ def report(rules: Sequence[Rule], orderings: Iterable[Ordering], project: Projec
         groups: list[tuple[LayerPath, Condition, list[Rule]]] = []
         for _, load, rule in sorted(placed, key=lambda each: (each[0], project.span(each[2].place))):
             layer, condition = load.layer_of(rule.layer), both(load.condition, rule.condition)
-            earlier = next((group[2] for group in groups if group[0] == layer and _is_same(group[1], condition)), None)
+            earlier = next((each[2] for each in groups if each[0] == layer and is_equivalent(each[1], condition)), None)
             if earlier is None:
                 groups.append((layer, condition, [rule]))
                 continue

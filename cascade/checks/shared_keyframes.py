@@ -1,13 +1,14 @@
 """order-sensitive, for @keyframes that share a name: the later replaces the earlier whole."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tiebreak.cascade.checks.draft import Draft, Project, Rival
 from tiebreak.cascade.checks.order_sensitive import CODE, later_sheet
 from tiebreak.cascade.layers import Ordering
-from tiebreak.cascade.logic import all_of, both, example, negate
+from tiebreak.cascade.logic import ALWAYS, all_of, both, example, negate
 from tiebreak.cascade.sheet import Keyframes, Place
+from tiebreak.cascade.text import Span
 
 
 def _values(keyframes: Keyframes) -> dict[tuple[str, str], tuple[str, Place]]:
@@ -24,28 +25,36 @@ def _difference(own: Keyframes, other: Keyframes) -> Place | None:
     return next((at for key, (value, at) in _values(own).items() if key not in theirs or theirs[key][0] != value), None)
 
 
-def report(namesakes: Sequence[Keyframes], orderings: Iterable[Ordering], project: Project) -> Iterator[Draft]:
-    rivals: defaultdict[Keyframes, dict[Keyframes, Keyframes]] = defaultdict(
-        dict
-    )  # each rival, and which of the two wins
-    for ordering in orderings:
-        ranked = []
-        for each in namesakes:
-            for at, load in ordering.loads.get(each.place.anchor.sheet, ()):
-                if (layer := load.layer_of(each.layer)) in ordering.ranks:
-                    rank = not each.is_prefixed, ordering.ranks[layer], at, project.span(each.place)
-                    ranked.append((rank, each, load, layer, both(load.condition, each.condition)))
-        ranked.sort(key=lambda entry: entry[0], reverse=True)
-        for at, (_, winner, load, layer, condition) in enumerate(ranked):
-            unhidden = [ordering.condition, condition, *(negate(stronger[4]) for stronger in ranked[:at])]
-            for _, loser, other_load, other_layer, other_condition in ranked[at + 1 :]:
-                is_tie = layer == other_layer or ordering.swap_flips(load, layer, other_load, other_layer)
-                if not is_tie or winner.is_prefixed != loser.is_prefixed or winner.intended or loser.intended:
-                    continue
+def ties(
+    namesakes: Sequence[Keyframes], ordering: Ordering, span: Callable[[Place], Span]
+) -> Iterator[tuple[Keyframes, Keyframes]]:
+    """Each winner, and one that it replaces."""
+    ranked = []
+    for each in namesakes:
+        for at, load in ordering.loads.get(each.place.anchor.sheet, ()):
+            if (layer := load.layer_of(each.layer)) in ordering.ranks:
+                rank = not each.is_prefixed, ordering.ranks[layer], at, span(each.place)
+                ranked.append((rank, each, load, layer, both(load.condition, each.condition)))
+    ranked.sort(key=lambda entry: entry[0], reverse=True)
+    for at, (_, winner, load, layer, condition) in enumerate(ranked):
+        unhidden = [ordering.condition, condition, *(negate(stronger[4]) for stronger in ranked[:at])]
+        for _, loser, other_load, other_layer, other_condition in ranked[at + 1 :]:
+            is_tie = layer == other_layer or ordering.swap_flips(load, layer, other_load, other_layer)
+            if is_tie and winner.is_prefixed == loser.is_prefixed:
                 differs = _difference(loser, winner) or _difference(winner, loser)
                 if differs and example(all_of((*unhidden, other_condition))) is not None:
-                    own, other = (loser, winner) if project.is_own(loser.place) else (winner, loser)
-                    rivals[own][other] = winner
+                    yield winner, loser
+        if condition is ALWAYS:
+            return
+
+
+def report(namesakes: Sequence[Keyframes], orderings: Iterable[Ordering], project: Project) -> Iterator[Draft]:
+    # For each, its rivals and which of the two wins.
+    rivals: defaultdict[Keyframes, dict[Keyframes, Keyframes]] = defaultdict(dict)
+    for winner, loser in (pair for ordering in orderings for pair in ties(namesakes, ordering, project.span)):
+        if not winner.intended and not loser.intended:
+            own, other = (loser, winner) if project.is_own(loser.place) else (winner, loser)
+            rivals[own][other] = winner
     for own, others in rivals.items():
         if not project.is_own(own.place):
             continue

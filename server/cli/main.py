@@ -39,6 +39,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     check.add_argument("--format", choices=FORMATS, default="text")
     check.add_argument("--accept", action="store_true", help="record today's findings, so that only new ones count")
+    check.add_argument("--fix", action="store_true", help="make the safe edits, once the browser shows no change")
+    check.add_argument("--diff", action="store_true", help="print the safe edits, and write nothing")
+    check.add_argument("--known-markup", action="store_true", help="also edits that are safe only for the known markup")
 
     explain = command("explain", "show who competes with a declaration, who wins and why")
     explain.add_argument("position", metavar="FILE:LINE[:COLUMN]")
@@ -68,6 +71,20 @@ def _parser() -> argparse.ArgumentParser:
     shifts.add_argument("--format", choices=FORMATS, default="text")
     shifts.add_argument("--record", metavar="PAGE", help="load this page with its scripts on, and record its shifts")
     shifts.add_argument("--budget", type=float, metavar="SCORE", help="fail above this score, instead of on any shift")
+
+    order = command("order", "say which sheets must load before which, and which are free")
+    order.add_argument(
+        "paths", nargs="*", metavar="FILE", help="the pairs that one sheet is in, or those among several"
+    )
+    order.add_argument("--format", choices=("text", "json", "dot", "mermaid"), default="text")
+
+    split = command("split", "cut a sheet into parts, relink its pages, and prove that nothing changed")
+    split.add_argument("file", metavar="FILE")
+    cuts = split.add_mutually_exclusive_group()
+    cuts.add_argument("--at", metavar="N,N...", help="the first line of each new part (default: propose some)")
+    cuts.add_argument("--parts", type=int, metavar="N", help="how many parts to propose")
+    split.add_argument("--into", metavar="FOLDER", help="where the parts go (default: beside the sheet)")
+    split.add_argument("--diff", action="store_true", help="print the edits, and write nothing")
 
     for each in (init, snapshot, diff):
         each.add_argument("--inventory", metavar="FILE")

@@ -1,7 +1,6 @@
 """Quick fixes and code lenses."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from tiebreak.cascade.analysis import Analysis
 from tiebreak.cascade.findings import Finding
@@ -9,9 +8,9 @@ from tiebreak.cascade.text import Span, counted
 from tiebreak.server.drift import CODE as DRIFT
 from tiebreak.server.lsp.diagnostics import diagnostic
 from tiebreak.server.lsp.folder import Folder
+from tiebreak.server.lsp.refactoring import Action, refactorings, wanted_kind
 from tiebreak.server.remote_sheets import local_copies
 
-Action = dict[str, Any]
 _MARKABLE = ("order-sensitive", "dead-declaration", "redeclared-selector")
 
 
@@ -41,20 +40,24 @@ def _static_fixes(folder: Folder, analysis: Analysis, finding: Finding) -> Itera
         yield {"title": "Mark as intended", "kind": "quickfix", "edit": {"changes": {uri: [edit]}}}
 
 
-async def code_actions(folder: Folder, span: Span) -> list[Action]:
+async def code_actions(folder: Folder, span: Span, only: Sequence[str] | None, is_asked: bool) -> list[Action]:
+    has_fixes = wanted_kind(["quickfix"], only) is not None
+
     def ask(analysis: Analysis) -> list[Action]:
-        near = [each for each in folder.analyst.findings if _touches(each, span)][:10]
-        return [
+        near = [each for each in folder.analyst.findings_in(span.file) if has_fixes and _touches(each, span)][:10]
+        fixes = [
             {**action, "diagnostics": [diagnostic(finding, folder.documents, analysis.sources.text)]}
             for finding in near
             for action in _static_fixes(folder, analysis, finding)
         ]
+        offered = refactorings(folder, analysis, span, only, is_asked)
+        return sorted([*offered, *fixes], key=lambda action: ("disabled" in action, action["kind"] != "quickfix"))
 
     actions = await folder.analyst.ask(ask)
     drifted = [
         (each, group) for each, group in folder.findings_in(span.file) if each.code == DRIFT and _touches(each, span)
     ]
-    if drifted:
+    if drifted and has_fixes:
         title = "Re-record the baseline" if folder.workspace.baseline_path.exists() else "Record a baseline"
         diagnostics = [diagnostic(each, folder.documents, group.text) for each, group in drifted]
         actions.insert(

@@ -19,7 +19,7 @@ _T = TypeVar("_T")
 
 
 class Analyst:
-    """The event loop calls `note`, `settled` and `ask`. Only the thread touches the analysis."""
+    """The event loop calls `note`, `settled` and `ask`. Only the thread touches the analysis and the findings."""
 
     def __init__(
         self, workspace: Workspace, documents: Documents, tree: DiskTree, publish: Callable[[Encoded, set[str]], None]
@@ -27,6 +27,7 @@ class Analyst:
         self.workspace, self.documents, self.publish = workspace, documents, publish
         self.tree, self.analysis = tree, Analysis(tree, workspace.options)
         self.findings: list[Finding] = []
+        self._by_file: dict[str, list[Finding]] = {}
         self._thread = ThreadPoolExecutor(1, "analysis")
         self._changed: set[str] = set()
         self._typed: set[str] = set()
@@ -52,6 +53,11 @@ class Analyst:
     async def ask(self, question: Callable[[Analysis], _T]) -> _T:
         await self.settled()
         return await self._on_thread(lambda: question(self.analysis))
+
+    def findings_in(self, path: str) -> list[Finding]:
+        if path not in self._by_file:
+            self._by_file[path] = [each for each in self.findings if each.span.file == path]
+        return self._by_file[path]
 
     def stop(self) -> None:
         if self._work:
@@ -108,4 +114,5 @@ class Analyst:
         analysis.placement.unmapped = set(buffers)
         analysis.update(None if must_list else [path for path in changed if tree.read(path) != before[path]])
         self.findings = self.workspace.unaccepted(self.workspace.findings(analysis, tree))
+        self._by_file = {}
         return encode(self.findings, self.documents, analysis.sources.text)

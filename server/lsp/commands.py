@@ -11,12 +11,15 @@ from tiebreak.capture.errors import Failure
 from tiebreak.capture.site import Site
 from tiebreak.capture.storage import write_atomically
 from tiebreak.cascade.text import counted
+from tiebreak.server.fixing import plan_fixes
 from tiebreak.server.inventory_file import create_inventory, update_inventory
 from tiebreak.server.lsp import views
 from tiebreak.server.lsp.client import INFO
 from tiebreak.server.lsp.folder import Folder
+from tiebreak.server.proposal import Proposal
 from tiebreak.server.remote_sheets import download_sheet, map_sheet
 from tiebreak.server.report.html import html_report
+from tiebreak.server.sheet_split import Splitter
 
 
 async def _record_baseline(folder: Folder, *_: Any) -> None:
@@ -70,6 +73,41 @@ async def _map_sheet(folder: Folder, uri: str, url: str, path: str) -> None:
     map_sheet(folder.workspace.root, url, path)
 
 
+def _require_saved(folder: Folder) -> None:
+    disk = folder.tree()
+    for path, text in folder.documents.texts.items():
+        if (saved := disk.read(path)) is not None and saved.splitlines() != text.removeprefix("\ufeff").splitlines():
+            raise Failure(f"Save {path} first: the edits are made to the files on disk")
+
+
+async def _carry_out(folder: Folder, proposal: Proposal) -> str:
+    with folder.client.progress("Proving that nothing changes") as report:
+        return await folder.captures.with_browser(
+            lambda: proposal.carry_out(folder.workspace, folder.captures.studio, report, lambda: _require_saved(folder))
+        )
+
+
+async def _fix(folder: Folder, *_: Any) -> None:
+    _require_saved(folder)
+    with folder.client.progress("Finding the safe fixes"):
+        fixes = await asyncio.to_thread(plan_fixes, folder.workspace, lambda path: True)
+    summary = fixes.summary(is_done=True)
+    proof = await _carry_out(folder, fixes.proposal) if fixes.proposal.texts else ""
+    folder.client.show(INFO, f"{summary} {proof}".strip())
+
+
+async def _split(folder: Folder, uri: str = "", *lines: int) -> None:
+    if not lines or not all(isinstance(each, int) for each in lines):
+        raise Failure("tiebreak.split takes a sheet's URI, and the first line of each new part")
+    _require_saved(folder)
+    path = folder.documents.path_of(uri) or uri
+    plan = await asyncio.to_thread(lambda: Splitter(folder.workspace, path).plan(lines))
+    folder.client.show(INFO, f"Split {plan.summary} {await _carry_out(folder, plan.proposal)}")
+    if folder.client.can("window.show_document.support"):
+        shown = types.ShowDocumentParams(folder.documents.uri_of(plan.parts[-1]), take_focus=True)
+        folder.client.ask(types.WINDOW_SHOW_DOCUMENT, shown)
+
+
 COMMANDS: dict[str, Callable[..., Awaitable[object]]] = {
     "tiebreak.recordBaseline": _record_baseline,
     "tiebreak.capture": _capture,
@@ -79,4 +117,6 @@ COMMANDS: dict[str, Callable[..., Awaitable[object]]] = {
     "tiebreak.report": _report,
     "tiebreak.downloadSheet": _download_sheet,
     "tiebreak.mapSheet": _map_sheet,
+    "tiebreak.fix": _fix,
+    "tiebreak.split": _split,
 }

@@ -1,4 +1,4 @@
-"""Hover: a selector's weight, declarations and bench hash; a declaration's competitors; a layout shift's picture."""
+"""Hover: a selector's weight, declarations and bench hash; a declaration's competitors; a link's order; a shift."""
 
 from base64 import b64encode
 from collections import defaultdict
@@ -13,6 +13,7 @@ from tiebreak.capture.inventory import read_inventory
 from tiebreak.capture.stamps import stamp
 from tiebreak.cascade.analysis import Analysis
 from tiebreak.cascade.explain import branches_at, declarations_at, declared, explain
+from tiebreak.cascade.file_order import FileOrder
 from tiebreak.cascade.findings import Finding
 from tiebreak.cascade.selector_parser import parse_selector
 from tiebreak.cascade.selectors import Selector
@@ -85,6 +86,27 @@ def _selector(folder: Folder, analysis: Analysis, branch: Branch) -> Iterator[st
     yield "\n".join(items) + f"\n\nand {len(entries) - MAX_LISTED:,} more" * (len(entries) > MAX_LISTED)
 
 
+def _order(folder: Folder, analysis: Analysis, key: str) -> Iterator[str]:
+    """What a linked sheet, with all that it imports, must stay before and after."""
+    order, group = FileOrder(analysis), analysis.linked.with_imports(key)
+    bound = [pair for pair in order.pairs if (pair[0] in group) != (pair[1] in group)]
+    for side, word in ((1, "after"), (0, "before")):
+        items = []
+        for pair in [pair for pair in bound if pair[side] in group][:MAX_LISTED]:
+            first, *more = order.reasons(pair)
+            places = (analysis.placement.shown(place) for place in (first.first, first.second) if place)
+            links = ", ".join(_link(folder, analysis, each) for each in places)
+            text = f"- {code(pair[1 - side])}: {escaped(first.text)} {links}".rstrip()
+            items.append(text + f", and {counted(len(more), 'more tie')}" * bool(more))
+        yield from [f"{code(key)} must load **{word}**:", "\n".join(items)] * bool(items)
+    free = [pair[pair[0] == key] for pair in order.free_pairs(key) if not group.issuperset(pair)]
+    if free := [other for other in free if not any(other in pair for pair in bound)]:
+        names = ", ".join(map(code, free[:MAX_LISTED])) + f" and {len(free) - MAX_LISTED} more" * (
+            len(free) > MAX_LISTED
+        )
+        yield f"For the known markup, {code(key)} is **free** to change places with {names}."
+
+
 def _static(folder: Folder, analysis: Analysis, span: Span) -> tuple[list[str], Selector | None, Span]:
     for branch in branches_at(analysis, span):
         return list(_selector(folder, analysis, branch)), branch.selector, analysis.placement.shown(branch.place)
@@ -98,6 +120,14 @@ def _static(folder: Folder, analysis: Analysis, span: Span) -> tuple[list[str], 
             ]
             blocks += [f"**{escaped(contest.heading)}**", "\n".join(items)]
         return blocks, None, analysis.placement.shown(declaration.place)
+    for key, sites in analysis.linked.sites.items():
+        for site in (each if isinstance(each, Span) else analysis.placement.span(each) for each in sites):
+            if (
+                site.file == span.file
+                and site.start <= span.start < site.end
+                and key == analysis.index.sheets[key].file
+            ):
+                return list(_order(folder, analysis, key)), None, site
     return [], None, span
 
 

@@ -19,6 +19,7 @@ from tiebreak.server.lsp.client import ERROR, Client, Protocol
 from tiebreak.server.lsp.commands import COMMANDS
 from tiebreak.server.lsp.folder import Folder
 from tiebreak.server.lsp.hover import hover
+from tiebreak.server.lsp.refactoring import KINDS
 
 
 class Server:
@@ -46,9 +47,7 @@ class Server:
             types.TEXT_DOCUMENT_DEFINITION, self._at(lambda folder, span: navigation.locations(folder, span, False))
         )
         self._request(types.TEXT_DOCUMENT_REFERENCES, self.references)
-        self._request(
-            types.TEXT_DOCUMENT_CODE_ACTION, self.code_action, types.CodeActionOptions([types.CodeActionKind.QuickFix])
-        )
+        self._request(types.TEXT_DOCUMENT_CODE_ACTION, self.code_action, types.CodeActionOptions(KINDS))
         self._request(types.TEXT_DOCUMENT_CODE_LENS, self.code_lens, types.CodeLensOptions())
         self._request(types.TEXT_DOCUMENT_DIAGNOSTIC, self.diagnostic, types.DiagnosticOptions(True, False, "tiebreak"))
         self._request("tiebreak/changes", self.changes)
@@ -190,8 +189,10 @@ class Server:
         return await navigation.locations(*found, True, params.context.include_declaration) if found else None
 
     async def code_action(self, params: types.CodeActionParams) -> object:
-        found, only = self._span(params, params.range), params.context.only
-        return await actions.code_actions(*found) if found and (not only or "quickfix" in only) else []
+        found, context = self._span(params, params.range), params.context
+        only = context.only and [str(getattr(kind, "value", kind)) for kind in context.only]
+        is_asked = context.trigger_kind != types.CodeActionTriggerKind.Automatic
+        return await actions.code_actions(*found, only, is_asked) if found else []
 
     async def code_lens(self, params: types.CodeLensParams) -> object:
         return actions.code_lenses(*found) if (found := self.find(params.text_document.uri)) else []

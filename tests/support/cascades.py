@@ -125,7 +125,7 @@ def predicted(analysis, width):
             yield [next((each for each in ranked.get(name, ()) if holds(each.condition)), None) for name in LONGHANDS]
 
 
-_READ = """(names) => [...document.querySelectorAll("*")].flatMap((element) =>
+READ = """(names) => [...document.querySelectorAll("*")].flatMap((element) =>
   [null, "::before"].map((box) => names.map((name) => getComputedStyle(element, box).getPropertyValue(name))))"""
 
 
@@ -158,7 +158,7 @@ class Oracle:
         await self.load(files, width=width)
         analysis, wrong, contested = analyse(files), [], 0
         dead = {draft.place for draft in analysis.drafts() if draft.code == "dead-declaration"}
-        actual = await self.page.evaluate(_READ, LONGHANDS)
+        actual = await self.page.evaluate(READ, LONGHANDS)
         for number, (winners, values) in enumerate(zip(predicted(analysis, width), actual, strict=True)):
             for name, winner, value in zip(LONGHANDS, winners, values, strict=True):
                 contested += winner is not None
