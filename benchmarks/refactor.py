@@ -2,19 +2,23 @@
 
 import json
 import re
+import subprocess
 import sys
 from collections import Counter
+from hashlib import sha256
 
 from benchmarks.common import COMMAND, admin_lte, generated, scratch_folder, timed
 from tests.support.projects import ROOT, write
 
 INVENTORY = "tests/css_snapshot/inventory.json"
+PLAIN = ROOT / "benchmarks/plain_snapshot.py"
 
 
 def digest(root):
-    found = timed(sys.executable, ROOT / "benchmarks/plain_snapshot.py", ".", cwd=root)[1].strip()
-    assert re.fullmatch(r"[\da-f]{16}", found)
-    return found
+    """Of all its values, less the port that its server happens to get, which every url() holds."""
+    dump = root.parent / "dump.json"
+    subprocess.run([sys.executable, PLAIN, root, "--dump", dump], check=True, stdout=subprocess.DEVNULL)
+    return sha256(re.sub(rb"//127\.0\.0\.1:\d+", b"", dump.read_bytes())).hexdigest()
 
 
 def real(folder):

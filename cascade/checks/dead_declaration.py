@@ -30,6 +30,7 @@ _RECENT = re.compile(
     r"-(webkit|moz|ms|o)-.*|([sld]v|cq)(w|h|i|b|min|max)|r?lh|clip|subgrid|balance|pretty"
     r"|((ok)?(lab|lch)|color|color-mix|light-dark|env|image-set|anchor|anchor-size|calc-size|round|if)\("
 )
+_ONCE_ONE_KEYWORD = frozenset({"display", "overflow", "text-decoration", "white-space"})
 _WHY = {
     "importance": "is !important",
     "layer": "is in a stronger layer",
@@ -55,7 +56,8 @@ def _is_fallback(earlier: Declaration, later: Declaration, in_one_rule: bool) ->
     new = _features(later.value) - _features(earlier.value) - _TIMELESS
     if not in_one_rule:
         return any(map(_RECENT.fullmatch, new))
-    return bool(new) or earlier.name.startswith("-webkit-") or later.name.startswith("-webkit-")
+    is_longer = later.name in _ONCE_ONE_KEYWORD and len(later.value.split()) > len(earlier.value.split())
+    return bool(new) or is_longer or earlier.name.startswith("-webkit-") or later.name.startswith("-webkit-")
 
 
 def _is_decisive(declaration: Declaration, value: str) -> bool:

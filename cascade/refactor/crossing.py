@@ -14,7 +14,7 @@ from tiebreak.cascade.layers import Load
 from tiebreak.cascade.linker import Page
 from tiebreak.cascade.logic import both, implies, negate
 from tiebreak.cascade.overlap import covers
-from tiebreak.cascade.refactor.patches import DOUBTFUL, SAFE, Safety
+from tiebreak.cascade.refactor.patches import DOUBTFUL, SAFE, Safety, worst
 from tiebreak.cascade.refactor.rivalry import can_meet, disputed, reach, weight
 from tiebreak.cascade.refactor.surgery import Stretch, stretch_of
 from tiebreak.cascade.refactor.workshop import Workshop
@@ -80,20 +80,18 @@ class Move:
         return found
 
     def to(self, sheet: Sheet, offset: int) -> Safety:
-        worst = SAFE
+        safety = SAFE
         for each in self._steps(sheet, offset):
             if isinstance(each, _Leg) and each not in self._crossed:
                 self._crossed[each] = self._cross(each)
-            worst = max(worst, self._crossed[each] if isinstance(each, _Leg) else each, key=lambda it: it.risk)
-            if worst.risk > self.workshop.tolerance:
+            safety = worst(safety, self._crossed[each] if isinstance(each, _Leg) else each)
+            if safety.risk > self.workshop.tolerance:
                 break
-        return worst
+        return safety
 
     def arrival(self, sheet: Sheet) -> Safety:
         """Of being in another sheet, whatever they pass on the way."""
-        return max(
-            (SAFE, *(each for each in self._steps(sheet, 0) if isinstance(each, Safety))), key=lambda it: it.risk
-        )
+        return worst(*(each for each in self._steps(sheet, 0) if isinstance(each, Safety)))
 
     def _steps(self, sheet: Sheet, offset: int) -> Iterator[_Leg | Safety]:
         start, end = self.origin

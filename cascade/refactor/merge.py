@@ -9,7 +9,7 @@ from tiebreak.cascade.explain import declared
 from tiebreak.cascade.logic import is_equivalent
 from tiebreak.cascade.refactor.bodies import Item, inserted, items
 from tiebreak.cascade.refactor.crossing import Move
-from tiebreak.cascade.refactor.patches import Refactoring, Safety
+from tiebreak.cascade.refactor.patches import Refactoring, Safety, worst
 from tiebreak.cascade.refactor.rivalry import reach
 from tiebreak.cascade.refactor.surgery import Construct, around, stretch_of, with_comments
 from tiebreak.cascade.refactor.urls import rebased
@@ -80,9 +80,12 @@ def merge(workshop: Workshop, source: Rule, target: Rule, is_upward: bool) -> Re
 
     is_flat = len(moved) == len(kept) == 1
     claims = [(rule, each) for rule in moved for each in rule.declarations]
+    safety = Move(workshop, origin, (old.start, old.end), claims).arrival(home)
     if not is_upward and is_flat:  # what the later block sets again has no say today, wherever it stands
         claims = [each for each in claims if not any(surely_replaces(later, each[1]) for later in target.declarations)]
-    safety = Move(workshop, origin, (old.start, old.end), claims).to(home, new.end - 1 if is_upward else new.brace + 1)
+    if safety.risk <= workshop.tolerance:
+        offset = new.end - 1 if is_upward else new.brace + 1
+        safety = worst(safety, Move(workshop, origin, (old.start, old.end), claims).to(home, offset))
     if safety.risk > workshop.tolerance:
         return Refactoring("merge", what, safety)
     if not workshop.keeps_order(*((home, origin) if is_upward else (origin, home))):

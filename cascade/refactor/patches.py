@@ -29,6 +29,10 @@ class Safety(Struct, frozen=True):
 SAFE, DOUBTFUL = Safety(), Safety(is_doubtful=True)
 
 
+def worst(*verdicts: Safety) -> Safety:
+    return max(verdicts, key=lambda each: each.risk, default=SAFE)
+
+
 class Refactoring(Struct, frozen=True):
     kind: str  # "remove", "merge", "move" or "revive"
     what: str

@@ -12,7 +12,7 @@ from tiebreak.cascade.overlap import covers
 from tiebreak.cascade.refactor.bodies import Item, inserted
 from tiebreak.cascade.refactor.crossing import Claim, Move
 from tiebreak.cascade.refactor.merge import construct_of, immovable
-from tiebreak.cascade.refactor.patches import SAFE, Patch, Refactoring, Safety, patch
+from tiebreak.cascade.refactor.patches import SAFE, Patch, Refactoring, Safety, patch, worst
 from tiebreak.cascade.refactor.surgery import (
     Construct,
     Stretch,
@@ -102,7 +102,7 @@ def revival(workshop: Workshop, rule: Rule, declaration: Declaration) -> Refacto
     killers = [defeat.winner for each in dead for defeat in workshop.analysis.defeats(each)]
     first = min(stretch_of(home, each.declaration.place) for each in killers)
     onward = Move(workshop, home, first, revived, [each.rule for each in killers if each.rule]).to(home, offset)
-    safety = max(Move(workshop, sheet, whole, revived).arrival(home), onward, key=lambda each: each.risk)
+    safety = worst(Move(workshop, sheet, whole, revived).arrival(home), onward)
     if safety.obstacle:
         return Refactoring("revive", what, safety)
     cuts: list[Stretch] = [whole]

@@ -1,6 +1,7 @@
 """An LSP client that talks to a real server process over stdio."""
 
 import json
+import re
 import subprocess
 import threading
 import time
@@ -133,6 +134,20 @@ class Editor:
     def actions(self, path, diagnostic):
         params = {**self.document(path), "range": diagnostic["range"], "context": {"diagnostics": [diagnostic]}}
         return self.request("textDocument/codeAction", params)
+
+    def offers(self, path, needle, **context):
+        """The code actions with the cursor in this text, by title."""
+        position = self.position(path, self.texts[path].index(needle) + 1)
+        where = {"range": {"start": position, "end": position}, "context": {"diagnostics": [], **context}}
+        return {each["title"]: each for each in self.request("textDocument/codeAction", self.document(path) | where)}
+
+    def apply(self, action):
+        for uri, edits in action["edit"]["changes"].items():
+            path = next(path for path in self.texts if self.uri(path) == uri)
+            starts = [0, *(match.end() for match in re.finditer("\n", self.texts[path]))]
+            for each in reversed(edits):
+                start, end = (starts[at["line"]] + at["character"] for at in each["range"].values())
+                self.splice(path, start, end, each["newText"])
 
     def run(self, command, *arguments, timeout=120):
         return self.request("workspace/executeCommand", {"command": command, "arguments": arguments}, timeout)
