@@ -92,7 +92,7 @@ class Placer:
             return None
         lines = self.sources.lines(file)
         named = lines.text.find(run.test.rpartition(" > ")[2].rpartition("::")[2]) if run.test else 0
-        start, end = lines.bounds(min(run.line or lines.number(max(0, named)), len(lines.starts)) - 1)
+        start, end = lines.bounds(min(max(0, run.line) or lines.number(max(0, named)), len(lines.starts)) - 1)
         return Span(file, end - len(lines.text[start:end].lstrip()), end)
 
     def _culprit_span(self, culprit: Culprit, run: Run) -> Span | None:

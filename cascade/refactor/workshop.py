@@ -65,7 +65,7 @@ class Workshop:
         if self.is_templated(sheet):
             yield f"a <style> in {file} holds template tags"
         ending = parse_sheet(sheet.blocks[-1].text + "\na{}", file).blocks[-1]
-        if [each.text for rule in ending.rules for each in rule.branches] != ["a"] or ending.text[-3:] != "a{}":
+        if [each.place.start for each in ending.rules] != [len(ending.text) - len("a{}")]:
             yield f"{file} ends inside a rule or a comment"
         keywords = [block.at_keyword for block in sheet.blocks]
         if "namespace" in keywords:

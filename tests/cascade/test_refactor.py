@@ -92,6 +92,7 @@ def test_a_merge_is_safe_only_if_nothing_between_can_tie(between, verdict):
         ({"index.html": LINKS.replace("href=b.css", "href=b.css media=print")}, "different conditions"),
         ({"index.html": LINKS.replace("href=b.css", "href=b.css integrity=sha256-x")}, "integrity hash"),
         ({"b.css": ".a { left: 0"}, "ends inside a rule"),
+        ({"b.css": ".a { left: calc(0 }"}, "ends inside a rule"),
         ({"b.css": '.a { left: 0 } @import "a.css";'}, "an @import that browsers ignore"),
     ],
 )
