@@ -77,7 +77,10 @@ def seeds(target):
     values = "a{font:1px/2 a;background:url(a) 0 0/1px red;color:rgb(1 2 3);--a:{b};transition:a 1s,b}@keyframes a{to{top:0}}"
     page = "{% if a %}<style>a{top:0}</style>{% else %}<?php if(a){ ?><p style='top:0' class=a>{% endif %}"
     script = "import './a.css';a.classList.add('b');<p className={`a ${b?'c':''}`}/>"
-    return ["\f".join((Tangle(seed).rule() + Tangle(seed).rule(), values, page, script)[: seed % 4 + 1]) for seed in range(60)]
+    return [
+        "\f".join((Tangle(seed).rule() + Tangle(seed).rule(), values, page, script)[: seed % 4 + 1])
+        for seed in range(60)
+    ]
 
 
 def main(name, argument="600"):
