@@ -14,6 +14,7 @@ import msgspec
 import webencodings
 
 from tiebreak.capture.errors import Failure
+from tiebreak.cascade.text import Lines, conflict_marker
 
 _T = TypeVar("_T")
 _DRAFT, _DRAFT_SECONDS = ".tiebreak-draft", 60
@@ -32,14 +33,18 @@ def read_text(path: Path) -> str:
 
 def read_json(path: Path, shape: type[_T]) -> _T:
     text = read_text(path)
-    if marker := re.search(r"^(<{7}|>{7}) ", text, re.M):
-        raise Failure(f"{path}:{text.count(chr(10), 0, marker.start()) + 1}: a merge conflict is not resolved")
+    refuse_conflict(path, text)
     try:
         return msgspec.json.decode(text, type=shape)
     except msgspec.ValidationError as error:
         raise Failure(f"{path}: {error}") from error
     except (msgspec.DecodeError, RecursionError) as error:
         raise Failure(f"{path}:{error_line(text, error)}: {error}") from error
+
+
+def refuse_conflict(path: Path | str, text: str) -> None:
+    if marker := conflict_marker(text):
+        raise Failure(f"{path}:{Lines(text).number(marker[0])}: a merge conflict is not resolved")
 
 
 def error_line(text: str, error: Exception) -> int:

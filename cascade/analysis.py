@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from itertools import starmap
 
 from tiebreak.cascade.checks import (
     dead_declaration,
+    flawed_file,
     order_sensitive,
     redeclared_selector,
     shared_keyframes,
@@ -13,6 +15,7 @@ from tiebreak.cascade.checks import (
 from tiebreak.cascade.checks.draft import Draft, Project
 from tiebreak.cascade.index import Changes, Index
 from tiebreak.cascade.judge import Verdict, judge_elements, judge_selector
+from tiebreak.cascade.limits import CROWDED
 from tiebreak.cascade.linker import Linked, Options, link
 from tiebreak.cascade.logic import ALWAYS
 from tiebreak.cascade.markup import Document
@@ -80,12 +83,7 @@ class Analysis:
             namesakes = self.index.keyframes[name]
             orderings = self.index.orderings(frozenset(each.place.anchor.sheet for each in namesakes))
             self._keep(name, shared_keyframes.report(namesakes, orderings, self._project) if namesakes[1:] else ())
-        for block in changes.blocks_removed:
-            self._keep(block, ())
-        for block in (block for block in blocks if block.refusals):
-            self._keep(block, (Draft("past-limit", "error", f"Not analysed: {why}", at) for at, why in block.refusals))
-        if is_relinked or None not in self._drafts:
-            self._keep(None, map(unresolved_link.report, self.linked.broken))
+        self._check_files(blocks, changes.blocks_removed, is_relinked)
 
     def link(self) -> None:
         """Finds the load order and no more, for an analysis that will never be updated."""
@@ -110,6 +108,19 @@ class Analysis:
         document = forest.document_of[number]
         span = self._documents[document].span(number - forest.first_of[document])
         return f"{forest.elements[number]} ({self.sources.where(span)})", span
+
+    def _check_files(self, added: list[Block], removed: list[Block], is_relinked: bool) -> None:
+        for block in removed:
+            self._keep(block, ())
+        for block in (block for block in added if block.refusals):
+            self._keep(block, starmap(flawed_file.past_limit, block.refusals))
+        for key in {block.anchor.sheet for block in (*added, *removed)}:
+            sheet = self.index.sheets.get(key)
+            flaws = flawed_file.sheet_flaws(sheet) if sheet and key == sheet.file else ()
+            self._keep(("sheet", key), map(flawed_file.report, flaws))
+        if is_relinked or None not in self._drafts:
+            links = map(unresolved_link.report, self.linked.broken)
+            self._keep(None, [*links, *map(flawed_file.report, self.linked.flaws)])
 
     def _keep(self, key: object, drafts: Iterable[Draft]) -> None:
         if kept := list(drafts):
@@ -179,7 +190,8 @@ class Analysis:
 
     @staticmethod
     def _concerned(verdict: Verdict) -> set[Declaration]:
-        return {*verdict.defeated, *(each.declaration for tie in verdict.ties for each in (tie.loser, tie.winner))}
+        tied = (each.declaration for tie in verdict.ties for each in (tie.loser, tie.winner))
+        return {*verdict.defeated, *verdict.crowded, *tied}
 
     def _declaration_drafts(self, declaration: Declaration) -> Iterator[Draft]:
         verdicts = {key: self._verdicts[key] for key in self._about[declaration]}
@@ -187,6 +199,8 @@ class Analysis:
             del self._about[declaration]
         if not verdicts or not self.placement.is_own(declaration.place):
             return
+        if any(declaration in each.crowded for each in verdicts.values()):
+            yield flawed_file.past_limit(declaration.place, f"{CROWDED} for {declaration.name} on one element")
         ties = [
             tie
             for verdict in verdicts.values()
@@ -207,12 +221,11 @@ class Analysis:
 
     def _redeclarations(self, selector: Selector) -> Iterator[Draft]:
         entries = self.index.rules.get(selector, ())
-        lists: defaultdict[tuple[frozenset[Selector], bool], dict[Rule, None]] = defaultdict(dict)
+        lists: defaultdict[object, dict[Rule, None]] = defaultdict(dict)
         for rule, _ in entries if len(entries) > 1 else ():
-            if rule.has_selector:
-                is_prefixed = any(":-webkit-" in each.text for each in rule.branches)  # a twin for other browsers
-                lists[frozenset([each.selector for each in rule.branches]), is_prefixed][rule] = None
-        for (selectors, _), rules in lists.items():
-            if len(rules) > 1 and min(selectors, key=hash) == selector:  # any one of a list's selectors reports for it
+            if rule.has_selector and (listed := redeclared_selector.selector_list(rule)).reporter == selector:
+                lists[listed][rule] = None
+        for rules in lists.values():
+            if len(rules) > 1:
                 orderings = self.index.orderings(frozenset(rule.place.anchor.sheet for rule in rules))
                 yield from redeclared_selector.report(list(rules), orderings, self._project)

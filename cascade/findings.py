@@ -23,3 +23,11 @@ class Finding(Struct, frozen=True, gc=False):
     related: tuple[Related, ...] = ()
     identities: tuple[str, ...] = ()  # what it is about, in terms that survive edits elsewhere: one for each rival
     details: dict[str, Any] | None = None  # more keys for its JSON form
+
+
+class Flaw(Struct, frozen=True):
+    """What is wrong with a page or a script as a file."""
+
+    kind: Literal["conflict", "cut short", "limit"]
+    span: Span
+    detail: str = ""

@@ -8,7 +8,8 @@ from msgspec import Struct
 from tiebreak.cascade.checks.dead_declaration import Defeat, defeats
 from tiebreak.cascade.checks.order_sensitive import Tie, ties
 from tiebreak.cascade.index import Index, sheets_of
-from tiebreak.cascade.precedence import Candidate, contests
+from tiebreak.cascade.limits import MAX_CONDITIONS, rivals_within_limits
+from tiebreak.cascade.precedence import Candidate, Contender, contests
 from tiebreak.cascade.properties import Flow, targets
 from tiebreak.cascade.selectors import Selector
 from tiebreak.cascade.sheet import Declaration, Rule
@@ -19,6 +20,19 @@ from tiebreak.cascade.syntax import parse_declarations
 class Verdict(Struct, frozen=True):
     ties: list[Tie]
     defeated: dict[Declaration, tuple[Rule, list[Defeat]]]  # those that never win through this selector
+    crowded: set[Declaration]  # for each contest that is past the limits, the strongest that was left out
+
+
+def _cut_to_limits(ranked: dict[str, list[Contender]], crowded: set[Declaration]) -> set[Declaration]:
+    """Returns all that it leaves out."""
+    left_out = set()
+    for contenders in (each for each in ranked.values() if len(each) > MAX_CONDITIONS):
+        kept = rivals_within_limits([each.condition for each in contenders])
+        rest = [each.declaration for each in contenders[kept:] if each.candidate]
+        crowded.update(rest[:1])
+        left_out.update(rest)
+        del contenders[kept:]
+    return left_out
 
 
 def _contested(index: Index, candidates: Iterable[Candidate], flow: Flow) -> set[str]:
@@ -42,16 +56,17 @@ def judge_elements(index: Index, subject: Subject, element: int) -> Verdict:
         if candidate.rule.place.anchor.sheet in loaded:
             boxes[candidate.match.selector.pseudo_element].append(candidate)
     found: list[Tie] = []
+    crowded: set[Declaration] = set()
     for box, candidates in boxes.items():
         if longhands := _contested(index, candidates, subject.flow):
             candidates = [c for c in candidates if not longhands.isdisjoint(index.footprint(c.rule, subject.flow)[0])]
             inline = parse_declarations(subject.style) if subject.style and not box else ()
             for ordering in index.orderings(sheets_of(candidates), subject.cascades):
-                for longhand, ranked in contests(
-                    candidates, longhands, ordering, index.sheets, subject.flow, inline
-                ).items():
-                    found += ties(longhand, ranked, ordering, element, None)
-    return Verdict(found, {})
+                ranked = contests(candidates, longhands, ordering, index.sheets, subject.flow, inline)
+                _cut_to_limits(ranked, crowded)
+                for longhand, contenders in ranked.items():
+                    found += ties(longhand, contenders, ordering, element, None)
+    return Verdict(found, {}, crowded)
 
 
 def judge_selector(index: Index, selector: Selector, flow: Flow) -> Verdict:
@@ -67,16 +82,17 @@ def judge_selector(index: Index, selector: Selector, flow: Flow) -> Verdict:
     for candidate in candidates[len(own) :]:
         longhands |= named & index.footprint(candidate.rule, flow)[0]
     if not longhands:
-        return Verdict([], {})
+        return Verdict([], {}, set())
 
     found: list[Tie] = []
+    crowded: set[Declaration] = set()
     beaten: defaultdict[Declaration, list[Defeat]] = defaultdict(list)
     alive: set[Declaration] = set()
     for ordering in index.orderings(sheets_of(candidates)):
         ranked = contests(candidates, longhands, ordering, index.sheets, flow)
+        alive |= _cut_to_limits(ranked, crowded)
         for longhand, contenders in ranked.items():
             found += ties(longhand, contenders, ordering, None, selector)
-        for longhand, contenders in ranked.items():
             for at, contender in enumerate(contenders):
                 declaration = contender.declaration
                 if contender.candidate and contender.candidate.match.selector == selector and declaration not in alive:
@@ -94,4 +110,4 @@ def judge_selector(index: Index, selector: Selector, flow: Flow) -> Verdict:
         for declaration in rule.declarations
         if declaration in beaten and declaration not in alive and targets(declaration.name, flow).keys() <= longhands
     }
-    return Verdict(found, defeated)
+    return Verdict(found, defeated, crowded)

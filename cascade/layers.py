@@ -1,6 +1,7 @@
 """A page's sheets in load order, and the ranks that this gives its layers."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import product
 from math import inf
 
@@ -62,6 +63,11 @@ class Ordering:
         self.loads: dict[str, list[tuple[int, Load]]] = {}
         for position, load in enumerate(cascade.loads):
             self.loads.setdefault(load.sheet, []).append((position, load))
+        # A sheet that is loaded again in the same way leaves its earlier copies no say.
+        self.last_loads = {
+            sheet: list({(load.condition, load.layer): (at, load) for at, load in copies}.values())
+            for sheet, copies in self.loads.items()
+        }
         self._swapped: dict[tuple[Route, Route], dict[LayerPath, LayerRank]] = {}
 
     def swap_flips(self, first: Load, first_layer: LayerPath, second: Load, second_layer: LayerPath) -> bool:
@@ -81,12 +87,16 @@ class Ordering:
         before, after = self.ranks, self._swapped[one, other]
         return (before[first_layer] < before[second_layer]) != (after[first_layer] < after[second_layer])
 
+    @cached_property
+    def _first_mentions(self) -> dict[LayerPath, Mention]:
+        return {each.layer[: depth + 1]: each for each in reversed(self.mentions) for depth in range(len(each.layer))}
+
     def _ranked_by_blocks(self, one: LayerPath, other: LayerPath, sheet: Route) -> bool:
         """Whether two layers are first named by blocks in this sheet, with no statement to fix their order."""
         fork = next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), None)
         if fork is None:
             return False
-        firsts = [next(m for m in self.mentions if m.layer[: fork + 1] == layer[: fork + 1]) for layer in (one, other)]
+        firsts = [self._first_mentions[layer[: fork + 1]] for layer in (one, other)]
         return all(not first.is_statement and first.route[: len(sheet)] == sheet for first in firsts)
 
 

@@ -7,7 +7,9 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from tiebreak.cascade.conditions import media
+from tiebreak.cascade.findings import Flaw
 from tiebreak.cascade.layers import Cascade, Load, Mention, Route
+from tiebreak.cascade.limits import MAX_IMPORT_DEPTH, MAX_LOADS
 from tiebreak.cascade.logic import ALWAYS, both, flag
 from tiebreak.cascade.markup import Document, Reference
 from tiebreak.cascade.resolver import PAGE_SUFFIXES, SCRIPT_SUFFIXES, is_remote
@@ -17,8 +19,6 @@ from tiebreak.cascade.sources import Sources
 from tiebreak.cascade.templates import STATIC, UNKNOWN
 from tiebreak.cascade.text import Span
 
-MAX_LOADS = 5_000
-MAX_IMPORT_DEPTH = 100
 _UNCOMPILED = (".scss", ".sass", ".less", ".styl")
 _NOT_APPLIED = re.compile(r"\?(inline|raw|url)\b")
 
@@ -59,6 +59,7 @@ class Linked(Struct):
     loose: list[Document] = field(default_factory=list)  # markup that may end up on any page
     toggles: set[Toggle] = field(default_factory=set)
     broken: dict[BrokenLink, None] = field(default_factory=dict)
+    flaws: set[Flaw] = field(default_factory=set)
     sites: dict[str, dict[Site, None]] = field(default_factory=dict)  # for each sheet, all that links to it
 
     def with_imports(self, key: str) -> set[str]:
@@ -168,6 +169,7 @@ class _PageLinker:
 
     def visit(self, script: Script) -> Script:
         self.linked.toggles |= script.toggles
+        self.linked.flaws.update(script.markup.flaws)
         self.markup += [script.markup] * bool(script.markup.elements)
         return script
 
@@ -188,6 +190,7 @@ def link_pages(sources: Sources, options: Options) -> Linked:
     templates = {path: sources.documents(path) for path in paths if path.lower().endswith(PAGE_SUFFIXES)}
     parts = {part for _, used in templates.values() for part in used}
     for path, (documents, _) in templates.items():
+        linked.flaws.update(flaw for document in documents for flaw in document.flaws)
         for document in documents if path not in parts or documents[0].is_whole else ():
             has_styles = any(each.tag != "script" for each in document.references)
             if options.is_page(path) and (document.is_whole or has_styles):

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import pairwise
-from math import ceil, floor
+from math import ceil, floor, inf
 from typing import Any
 
 from msgspec import Struct
@@ -112,8 +112,9 @@ def _search(condition: Condition, whole_pixels: bool, steps: Iterator[int]) -> d
         return {} if condition is ALWAYS else None
     if next(steps, None) is None:
         raise _TooHard
-    literals = ((part.parts[0], False) if part.operator == "not" else (part, True) for part in condition.parts)
-    if condition.operator == "and" and (forced := {t.variable: value for t, value in literals if t.choices == _FLAG}):
+    parts = condition.parts if condition.operator == "and" else ()
+    literals = [(part.parts[0], False) if part.operator == "not" else (part, True) for part in parts]
+    if forced := {test.variable: holds for test, holds in literals if test.choices == _FLAG}:
         rest = _search(given(condition, forced), whole_pixels, steps)
         return None if rest is None else {**forced, **rest}
     first = next(tests(condition))
@@ -123,7 +124,12 @@ def _search(condition: Condition, whole_pixels: bool, steps: Iterator[int]) -> d
         points = {*bounds, *((low + high) / 2 for low, high in pairwise(bounds)), bounds[-1] + 1}
         if whole_pixels and first.variable in ("width", "height"):
             points = {float(whole(point)) for point in points for whole in (floor, ceil)} - {0.0}
-        choices = sorted((point for point in points if point >= 0), reverse=not first.variable.startswith(":"))
+        below = [(float(t.value), holds) for t, holds in literals if t.variable == first.variable and t.operator != "="]
+        least = max((bound for bound, holds in below if not holds), default=0)
+        most = min((bound for bound, holds in below if holds), default=inf)
+        choices = sorted(
+            (point for point in points if max(0, least) <= point <= most), reverse=not first.variable.startswith(":")
+        )
     for choice in choices:
         rest = _search(given(condition, {first.variable: choice}), whole_pixels, steps)
         if rest is not None:

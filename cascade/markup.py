@@ -1,16 +1,18 @@
 """A page's elements, and the styles and scripts that it loads."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import turbohtml
 from msgspec import Struct
 
+from tiebreak.cascade.findings import Flaw
 from tiebreak.cascade.templates import UNKNOWN, Rendering
-from tiebreak.cascade.text import Lines, Span, shorten
+from tiebreak.cascade.text import Lines, Span, conflict_marker, shorten
 
 _START_TAG = re.compile(r"""<(?:[^>"']++|"[^"]*+"|'[^']*+'|["'])*+>?""")
+_UNCLOSED_TAG = re.compile(r"(</?[A-Za-z][\w-]*+)[^>]*+\Z")
 _WORDS = re.compile(r"[^ \t\n\r\f]+")
 
 
@@ -45,6 +47,7 @@ class Document(Struct, frozen=True, eq=False):
     base: str = ""
     is_whole: bool = False  # a whole page, and not a part of one
     has_known_siblings: bool = True
+    flaws: tuple[Flaw, ...] = ()
 
 
 def words(text: str) -> list[str]:
@@ -96,4 +99,17 @@ def parse_markup(file: str, rendering: Rendering) -> Document:
             content = rendering.span(end, closing.start() if closing else end)
             references.append(Reference(tag, "", content, attributes.get("media", ""), rendering.piece(start).guard))
 
-    return Document(file, elements, lambda index: rendering.span(*tag_bounds(index)), tuple(references), base, is_whole)
+    def span(index: int) -> Span:
+        return rendering.span(*tag_bounds(index))
+
+    return Document(file, elements, span, tuple(references), base, is_whole, flaws=tuple(_flaws(rendering)))
+
+
+def _flaws(rendering: Rendering) -> Iterator[Flaw]:
+    text = rendering.text
+    if rendering.refusal:
+        yield Flaw("limit", rendering.span(0, 0), rendering.refusal)
+    if marker := conflict_marker(text):
+        yield Flaw("conflict", rendering.span(*marker))
+    if opening := _UNCLOSED_TAG.match(text, text.rfind("<")):
+        yield Flaw("cut short", rendering.span(*opening.span(1)), "tag")

@@ -103,7 +103,7 @@ class Matcher:
             found = self._chain(selector.compounds, selector.combinators, surely, -1)
             return {inf: found} if found else {}
         nearest: dict[int, int] = {}
-        for root, members in self._scopes(selector.scope, surely):
+        for root, members in self._scopes(selector.scope, surely).items():
             for element in members & self._chain(selector.compounds, selector.combinators, surely, root):
                 distance = self.forest.lineage(element).index(root)
                 nearest[element] = min(distance, nearest.get(element, distance))
@@ -112,19 +112,17 @@ class Matcher:
             grouped[distance].add(element)
         return grouped
 
-    def _scopes(self, scope: Scope | None, surely: bool) -> list[tuple[int, set[int]]]:
+    def _scopes(self, scope: Scope | None, surely: bool) -> dict[int, set[int]]:
         """Each root of a scope, with the elements that are in scope of it."""
         if scope is None:
-            return [(-1, self.forest.everything)]
-        scopes = []
-        for outer_root, outer in self._scopes(scope.outer, surely):
+            return {-1: self.forest.everything}
+        scopes: defaultdict[int, set[int]] = defaultdict(set)
+        for outer_root, outer in self._scopes(scope.outer, surely).items():
             for root in outer & self._any(scope.roots, surely, outer_root):
-                limits = self._any(scope.limits, not surely, root)
-                members, level = set(), [root]
+                limits, level = self._any(scope.limits, not surely, root), [root]
                 while level := [element for element in level if element in outer and element not in limits]:
-                    members.update(level)
+                    scopes[root].update(level)
                     level = [child for element in level for child in self.forest.children.get(element, ())]
-                scopes.append((root, members))
         return scopes
 
     def _any(self, selectors: tuple[Selector, ...], surely: bool, root: int) -> set[int]:
@@ -205,7 +203,7 @@ class Matcher:
             return self._filter(first, Simple(":", name.replace("only", "last")), surely, root)
         if nth := as_nth(simple):
             among = self._any(simple.selectors, surely, root) if simple.selectors else forest.everything
-            return {at for at in (pool & among) - forest.unplaced if self._is_nth(at, *nth, among)}
+            return self._nth((pool & among) - forest.unplaced, *nth, among)
         if name == "dir":
             return {at for at in pool if (forest.inherited(at, "dir") or "ltr") == simple.value}
         if name == "lang":
@@ -216,14 +214,20 @@ class Matcher:
             return {at for at in pool if DYNAMIC[name](forest.elements[at])}
         return _NONE
 
-    def _is_nth(self, element: int, name: str, formula: tuple[int, int], among: set[int]) -> bool:
-        step, start = formula
-        onward, elements = self.forest.following if "last" in name else self.forest.previous, self.forest.elements
-        position, at = 1, onward[element]
-        while at >= 0 and (step > 0 or position <= start):
-            position += elements[at].tag == elements[element].tag if name.endswith("type") else at in among
-            at = onward[at]
-        return position == start if step == 0 else (position - start) % step == 0 and (position - start) // step >= 0
+    def _nth(self, pool: set[int], name: str, formula: tuple[int, int], among: set[int]) -> set[int]:
+        forest, (step, start) = self.forest, formula
+        found = set()
+        for parent in {forest.parent[element] for element in pool}:
+            # A root has no siblings.
+            families = [forest.children[parent]] if parent >= 0 else [[at] for at in pool if forest.parent[at] < 0]
+            for siblings in families:
+                counts: dict[str, int] = {}
+                for at in (each for each in (reversed(siblings) if "last" in name else siblings) if each in among):
+                    kind = forest.elements[at].tag if name.endswith("type") else ""
+                    position = counts[kind] = counts.get(kind, 0) + 1
+                    if position == start or (step and (position - start) % step == 0 and (position - start) * step > 0):
+                        found.add(at)
+        return found & pool
 
     def _anchors(self, relative: Selector, surely: bool, root: int) -> set[int]:
         """The elements from which a :has() argument finds something."""
@@ -231,8 +235,8 @@ class Matcher:
         for combinator, compound in zip(relative.combinators[::-1], relative.compounds[-2::-1], strict=True):
             back = self.forest.parent if combinator in " >" else self.forest.previous
             reached = level = {back[element] for element in found} - {-1}
-            while combinator in " ~" and (level := {back[element] for element in level} - reached - {-1}):
-                reached = reached | level
+            while combinator in " ~" and (level := {back[element] for element in level}.difference(reached, [-1])):
+                reached |= level
             found = reached if ANCHOR in compound else reached & self._compound(compound, surely, root)
         return found
 

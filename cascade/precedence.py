@@ -72,7 +72,7 @@ def contests(
     for candidate in candidates:
         rule, match = candidate.rule, candidate.match
         key = rule.place.anchor.sheet
-        for position, load in ordering.loads.get(key, ()):
+        for position, load in (ordering.loads if rule.layer else ordering.last_loads).get(key, ()):
             layer = load.layer_of(rule.layer)
             if layer not in ordering.ranks:  # its conditions do not hold in this ordering
                 continue

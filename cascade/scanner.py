@@ -6,9 +6,10 @@ from typing import Any
 
 import tinycss2
 
+from tiebreak.cascade.limits import MAX_DEPTH
+
 Token = Any  # tinycss2 ships no types
 
-MAX_DEPTH = 64
 COMMENT = r"/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/|\Z)"
 STRING = "|".join(rf"{quote}(?:[^{quote}\\\n\r\f]++|\\\r\n|\\.)*+{quote}?" for quote in "\"'")
 _BARE_URL = r"""(?<=[uU][rR][lL])(?<![\w-]...)\((?!\s*["'])(?:[^)\\]++|\\.)*+\)?"""
@@ -24,6 +25,10 @@ SPACE = " \t\n\r\f"
 
 class Invalid(ValueError):
     """The browser would drop this construct."""
+
+
+class TooLarge(Invalid):
+    """It is past one of our limits."""
 
 
 def skip(pattern: re.Pattern[str], text: str, position: int) -> int:

@@ -5,15 +5,18 @@ from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
+from tiebreak.cascade.findings import Flaw
+from tiebreak.cascade.limits import MAX_CLASS_EXPRESSION
 from tiebreak.cascade.markup import Document, Element, words
+from tiebreak.cascade.scanner import TooLarge
 from tiebreak.cascade.selectors import LOCAL
 from tiebreak.cascade.tags import STRING, Tag, closing_brace, scan_tags
 from tiebreak.cascade.templates import UNKNOWN
-from tiebreak.cascade.text import Span
+from tiebreak.cascade.text import Span, conflict_marker
 
-_COMMENT = re.compile(rf"({STRING})|(?<![:\\])//.*|/\*[\s\S]*?\*/|<!--[\s\S]*?-->")
+_COMMENT = re.compile(rf"({STRING})|(?<![:\\])//.*|/\*(?:(?!/\*(?!/))[\s\S])*?\*/|<!--(?:(?!<!--)[\s\S])*?-->")
 _IMPORT = re.compile(
-    r"""\b(?:(?:import|export)\s*+(?!type\b)(?:([\w$*\s{},]*?)\bfrom\s*+)?|(require|import)\s*+\(\s*+)["']([^"'\n]+)["']"""
+    r"""\b(?:(?:import|export)\s*+(?!type\b)(?:((?:(?!\b(?:im|ex)port\b)[\w$*\s{},])*?)\bfrom\s*+)?|(require|import)\s*+\(\s*+)["']([^"'\n]+)["']"""
 )
 _TARGET = (
     r"""(?:document\s*\.\s*)?(?:querySelector(?:All)?|getElementById|\$|jQuery)\(\s*(?:"[^"]*"|'[^']*'|\w+)\s*\)"""
@@ -49,18 +52,23 @@ class Script(Struct, frozen=True):
 
 def parse_script(file: str, text: str, offset: int, resolve: Callable[[str], str | None]) -> Script:
     """`resolve` gives the path of an imported CSS Module."""
+
+    def span(start: int, end: int) -> Span:
+        return Span(file, offset + start, offset + end)
+
+    marker = conflict_marker(text)
     text = _COMMENT.sub(lambda match: match[1] or " " * len(match[0]), text)
     imports, modules = [], {}
     for match in _IMPORT.finditer(text):
-        imports.append(
-            ScriptImport(match[3], Span(file, offset + match.start(), offset + match.end()), match[2] == "import")
-        )
+        imports.append(ScriptImport(match[3], span(*match.span()), match[2] == "import"))
         if match[1] and match[1].split() and match[3].lower().endswith(".module.css") and (path := resolve(match[3])):
             modules[match[1].split()[-1]] = path
-    elements, spans = _elements(text, modules)
-    markup = Document(
-        file, elements, lambda at: Span(file, offset + spans[at][0], offset + spans[at][1]), has_known_siblings=False
-    )
+    flaws = [Flaw("conflict", span(*marker))] if marker else []
+    try:
+        elements, spans = _elements(text, modules)
+    except TooLarge as error:
+        elements, spans, flaws = [], [], [Flaw("limit", span(0, 0), str(error))]
+    markup = Document(file, elements, lambda at: span(*spans[at]), has_known_siblings=False, flaws=tuple(flaws))
     return Script(tuple(imports), frozenset(_toggles(text)), markup)
 
 
@@ -121,6 +129,8 @@ def _class_lists(tag: Tag, modules: dict[str, str]) -> tuple[list[str], list[lis
 
 def _class_expression(expression: str, modules: dict[str, str]) -> tuple[list[str], list[list[str]]]:
     """The classes that an expression always gives, and the lists that it may add."""
+    if len(expression) > MAX_CLASS_EXPRESSION:
+        raise TooLarge(f"a list of classes is longer than {MAX_CLASS_EXPRESSION:,} characters")
     fixed: list[str] = []
     optional: list[list[str]] = []
     expression = _NOT_A_CLASS.sub(" ? ", expression)

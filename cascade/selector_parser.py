@@ -7,11 +7,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 from tinycss2.nth import parse_nth
 
+from tiebreak.cascade.limits import MAX_SELECTOR_SIZE
 from tiebreak.cascade.properties import PSEUDOS
-from tiebreak.cascade.scanner import Invalid, Token, keyword, significant, source, split_tokens, tokenize
+from tiebreak.cascade.scanner import Invalid, Token, TooLarge, keyword, significant, source, split_tokens, tokenize
 from tiebreak.cascade.selectors import ANCHOR, LOCAL, SCOPE, Scope, Selector, Simple, Specificity
 
-MAX_SELECTOR_SIZE = 10_000
 _COMBINATOR = re.compile(r" *([>+~]) *| +")
 _COMPOUND = r"""(?:[\w.#:*-]++|\([\w.#:-]++\)|\[[\w*^$=-]++(?:"[\w-]*+")?\])++"""
 _PLAIN_CHAIN = re.compile(rf"{_COMPOUND}(?:(?: *[>+~] *| +){_COMPOUND}){{1,99}}")
@@ -21,10 +21,6 @@ _KIND_ORDER = {"tag": 0, "#": 1, ".": 2, "[": 3, ":": 4}
 _NTH = {"first-child": "nth-child", "last-child": "nth-last-child"}
 _NTH |= {"first-of-type": "nth-of-type", "last-of-type": "nth-last-of-type"}
 _SHORT_NTH = {long: short for short, long in _NTH.items()}
-
-
-class TooLarge(Invalid):
-    """Nesting has multiplied a selector past the limit."""
 
 
 class Context(Struct, frozen=True, cache_hash=True):

@@ -1,5 +1,7 @@
 """Parses each file once, and again only when its text changes."""
 
+from functools import cache
+
 from tiebreak.cascade.markup import Document, parse_markup
 from tiebreak.cascade.resolver import Resolver
 from tiebreak.cascade.scripts import Script, parse_script
@@ -58,6 +60,7 @@ class Sources:
         if path not in self._documents or any(self.files.read(p) != t for p, t in self._documents[path][0].items()):
             used = {path: self.files.read(path)}
 
+            @cache
             def lookup(name: str, asking: str) -> tuple[str, str] | None:
                 found = self.resolver.template(name, asking)
                 used[found or name] = self.files.read(found or name)

@@ -9,13 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tiebreak.cascade import conditions
+from tiebreak.cascade.limits import MAX_DEPTH
 from tiebreak.cascade.logic import ALWAYS, Condition, both, flag
 from tiebreak.cascade.scanner import (
     COMMENT,
-    MAX_DEPTH,
     SPACE,
     Invalid,
     Token,
+    TooLarge,
     comma_separated,
     find,
     keyword,
@@ -27,7 +28,7 @@ from tiebreak.cascade.scanner import (
     tokenize,
     without_comments,
 )
-from tiebreak.cascade.selector_parser import Context, TooLarge, parse_selector
+from tiebreak.cascade.selector_parser import Context, parse_selector
 from tiebreak.cascade.selectors import Scope, Selector, serialize
 from tiebreak.cascade.sheet import (
     ANONYMOUS,

@@ -4,10 +4,13 @@ import re
 
 from msgspec import Struct
 
+from tiebreak.cascade.limits import MAX_DEPTH
+from tiebreak.cascade.scanner import TooLarge
+
 STRING = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`"""
 _TAG = re.compile(r"<(/?)([A-Za-z][\w.:-]*+)(?=[\s/>])")
 _ATTRIBUTE = re.compile(
-    r"""(?:\s++|\{%.*?%\}|<[%?].*?[%?]>|//.*)*+(?:(/?>)|([\w:@#.\[\]()|*-]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|[^\s>{]*+))?|(?=\{))"""
+    r"""(?:\s++|\{%.{,999}?%\}|<[%?].{,999}?[%?]>|//.*)*+(?:(/?>)|([\w:@#.\[\]()|*-]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|[^\s>{]*+))?|(?=\{))"""
 )
 _BRACE = re.compile(rf"{STRING}|[{{}}]", re.S)
 _VOID = frozenset("area base br col embed hr img input link meta source track wbr".split())
@@ -34,6 +37,8 @@ def closing_brace(text: str, opening: int) -> int:
         depth += {"{": 1, "}": -1}.get(token[0], 0)
         if depth == 0:
             return token.end()
+        if depth > MAX_DEPTH:
+            raise TooLarge(f"braces nest more than {MAX_DEPTH} deep")
     return len(text)
 
 

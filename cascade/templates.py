@@ -7,15 +7,21 @@ from functools import lru_cache
 
 from msgspec import Struct, field
 
+from tiebreak.cascade.limits import MAX_TEMPLATE_GROWTH, MAX_TEMPLATE_STEPS
+from tiebreak.cascade.scanner import TooLarge
 from tiebreak.cascade.text import Span
 
 UNKNOWN = "\ue000"  # stands for whatever a template would print
 STATIC = "static:"  # starts a URL that is looked up among static files
-MAX_PIECES = 200_000
 _MAX_DEPTH = 40
+_MAX_RECURSION = 2  # a menu that includes itself has shown every nesting by then
 _MAX_RENDERINGS = 3
+_PAIRS = ((r"\{#", r"#\}"), (r"\{%", r"%\}"), (r"\{\{", r"\}\}"), ("<%", "%>"))
+# No tag runs over the start of another like it, which keeps a file of unclosed ones quick to read.
 _TAG = re.compile(
-    r"\{#.*?#\}|\{%-?\s*comment\b.*?endcomment\s*-?%\}|\{%.*?%\}|\{\{.*?\}\}|<\?(?:php|=).*?(?:\?>|\Z)|<%.*?%>", re.S
+    r"\{%-?\s*comment\b.*?(?:endcomment\s*-?%\}|\Z)|<\?(?:php|=).*?(?:\?>|\Z)|"
+    + "|".join(f"{opening}(?:(?!{opening}).)*?{closing}" for opening, closing in _PAIRS),
+    re.S,
 )
 _QUOTED = re.compile(r"""["']([^"'\n]*)["']""")
 _STATIC_CALL = re.compile(r"""\b(?:static\s*\(?|url_for\(\s*["'][\w.]*static["']\s*,\s*\w+\s*=)\s*["']([^"']+)["']""")
@@ -34,6 +40,7 @@ class Piece(Struct, frozen=True):
 class Rendering(Struct, frozen=True):
     text: str
     pieces: tuple[Piece, ...]
+    refusal: str = ""  # why there is no text, if it is past a limit
 
     def piece(self, at: int) -> Piece:
         return self.pieces[max(0, bisect_right(self.pieces, at, key=lambda piece: piece.at) - 1)]
@@ -117,18 +124,27 @@ _Definitions = dict[str, list[tuple[str, list[_Node]]]]  # a block's bodies, the
 
 
 class _Renderer:
-    def __init__(self, lookup: Lookup, pick: int) -> None:
-        self.lookup, self.pick = lookup, pick
+    def __init__(self, lookup: Lookup, pick: int, size: int) -> None:
+        self.lookup, self.pick, self.size = lookup, pick, size
+        self.including: list[str] = []
         self.texts: list[str] = []
         self.pieces: list[Piece] = []
         self.length = self.steps = 0
         self.most_branches = 1
+
+    def count(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > self.size + MAX_TEMPLATE_STEPS or self.length > self.size + MAX_TEMPLATE_GROWTH:
+            raise TooLarge(
+                f"this template grows by over {MAX_TEMPLATE_STEPS:,} pieces or {MAX_TEMPLATE_GROWTH >> 20} MB"
+            )
 
     def template(self, file: str, text: str, guard: str, depth: int) -> None:
         blocks: _Definitions = {}
         for _ in range(_MAX_DEPTH):
             nodes = pending = _parse(text)
             while pending:
+                self.count(len(pending))
                 for node in pending:
                     if node.kind == "block":
                         blocks.setdefault(node.text, []).append((file, node.branches[0]))
@@ -145,9 +161,7 @@ class _Renderer:
             return
         file, nodes = bodies[0]
         for node in nodes:
-            self.steps += 1
-            if self.steps > MAX_PIECES:
-                return
+            self.count(1)
             if node.kind == "text" and node.text:
                 self.pieces.append(Piece(self.length, file, node.offset, guard))
                 self.texts.append(node.text)
@@ -155,7 +169,10 @@ class _Renderer:
             elif node.kind in ("block", "super"):
                 self.emit(blocks[node.text] if node.kind == "block" else bodies[1:], blocks, guard, depth + 1)
             elif node.kind == "include" and (found := self.lookup(node.text, file)):
-                self.template(*found, guard, depth + 4)
+                self.including.append(found[0])
+                if self.including.count(found[0]) <= _MAX_RECURSION:
+                    self.template(*found, guard, depth + 1)
+                self.including.pop()
             elif node.kind == "choice":
                 branches = node.branches if len(node.branches) > 1 else [*node.branches, []]
                 self.most_branches = max(self.most_branches, len(branches))
@@ -167,8 +184,11 @@ def render(file: str, text: str, lookup: Lookup) -> list[Rendering]:
     """The markup with every first branch taken, then every second, so that `if` and `else` never meet."""
     renderings: dict[str, Rendering] = {}
     for pick in range(_MAX_RENDERINGS):
-        renderer = _Renderer(lookup, pick)
-        renderer.template(file, text, "", 0)
+        renderer = _Renderer(lookup, pick, len(text))
+        try:
+            renderer.template(file, text, "", 0)
+        except TooLarge as error:
+            return [Rendering("", (Piece(0, file, 0, ""),), str(error))]
         markup = "".join(renderer.texts)
         renderings.setdefault(markup, Rendering(markup, tuple(renderer.pieces) or (Piece(0, file, 0, ""),)))
         if pick + 1 >= renderer.most_branches:

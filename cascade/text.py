@@ -95,3 +95,9 @@ def shorten(text: str, limit: int = 60) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def conflict_marker(text: str) -> tuple[int, int] | None:
+    """Where the first line of a merge conflict starts and ends."""
+    marker = re.search(r"^<{7} [^\r\n]*", text, re.M) if "<<<<<<< " in text else None
+    return marker.span() if marker else None

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct, field
 
 from tiebreak.capture.errors import Failure
 from tiebreak.capture.shifts.model import Reason
-from tiebreak.capture.storage import read_text
+from tiebreak.capture.storage import read_text, refuse_conflict
 from tiebreak.capture.tree import patterns
 from tiebreak.cascade.linker import Options
 from tiebreak.server.root import is_inside
@@ -20,7 +20,7 @@ from tiebreak.server.root import is_inside
 VENDOR_FOLDERS = frozenset("node_modules bower_components vendor vendors third_party third-party".split())
 Code = Literal[
     "redeclared-selector", "order-sensitive", "dead-declaration", "style-drift", "layout-shift",
-    "unresolved-link", "remote-sheet", "unmeasured-edit",
+    "unresolved-link", "remote-sheet", "unmeasured-edit", "broken-file",
 ]  # fmt: skip
 Level = Literal["error", "warning", "information", "hint", "off"]
 Patterns = tuple[str, ...]
@@ -71,12 +71,13 @@ def settings_file(root: Path) -> Path:
 
 def read_settings(root: Path) -> Settings:
     path = settings_file(root)
+    refuse_conflict(path, text := read_text(path) if path.exists() else "")
     try:
-        table = tomllib.loads(read_text(path)) if path.exists() else {}
+        table = tomllib.loads(text)
         settings = msgspec.convert(
             table.get("tool", {}).get("tiebreak", {}) if path.stem == "pyproject" else table, Settings
         )
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
         raise Failure(f"{path}: {error}") from error
     for name in (settings.inventory, settings.baseline, settings.accepted):
         if (

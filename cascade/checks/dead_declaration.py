@@ -84,9 +84,10 @@ def defeats(contenders: Sequence[Contender], at: int, ordering: Ordering) -> lis
     """What beats the contender at this index under all of its conditions. None if it can win."""
     loser = contenders[at]
     applies = both(ordering.condition, loser.condition)
-    stronger = [each for each in contenders[:at] if _can_kill(each, loser)]
-    killers = next(([each] for each in stronger if each.condition is ALWAYS or implies(applies, each.condition)), None)
+    sure = (each for each in contenders[:at] if each.condition is ALWAYS or implies(applies, each.condition))
+    killers = next(([each] for each in sure if _can_kill(each, loser)), None)
     if killers is None:
+        stronger = (each for each in contenders[:at] if _can_kill(each, loser))
         killers = [each for each in stronger if not implies(applies, negate(each.condition))]
         if len(killers) < 2 or not implies(applies, any_of(each.condition for each in killers)):
             return None

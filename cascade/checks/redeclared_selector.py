@@ -2,14 +2,31 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from msgspec import Struct
 
 from tiebreak.cascade.checks.draft import MAX_RELATED, Draft, Project, Rival
 from tiebreak.cascade.layers import Ordering
+from tiebreak.cascade.limits import MAX_CONDITIONS
 from tiebreak.cascade.logic import Condition, both, is_equivalent
+from tiebreak.cascade.selectors import Selector
 from tiebreak.cascade.sheet import LayerPath, Rule
 from tiebreak.cascade.text import counted, shorten
 
 CODE = "redeclared-selector"
+
+
+class SelectorList(Struct, frozen=True, cache_hash=True):
+    selectors: frozenset[Selector]
+    reporter: Selector  # any one of them, so that the list is checked once
+    is_prefixed: bool  # a twin for other browsers
+
+
+@lru_cache(maxsize=64)
+def selector_list(rule: Rule) -> SelectorList:
+    selectors = frozenset([each.selector for each in rule.branches])
+    return SelectorList(selectors, min(selectors, key=hash), any(":-webkit-" in each.text for each in rule.branches))
 
 
 def report(rules: Sequence[Rule], orderings: Iterable[Ordering], project: Project) -> Iterator[Draft]:
@@ -17,13 +34,13 @@ def report(rules: Sequence[Rule], orderings: Iterable[Ordering], project: Projec
     twins: defaultdict[Rule, dict[Rule, str]] = defaultdict(dict)
     for ordering in orderings:
         placed = [(at, load, rule) for rule in rules for at, load in ordering.loads.get(rule.place.anchor.sheet, ())]
-        groups: list[tuple[LayerPath, Condition, list[Rule]]] = []
+        groups: defaultdict[LayerPath, dict[Condition, list[Rule]]] = defaultdict(dict)
         for _, load, rule in sorted(placed, key=lambda each: (each[0], project.span(each[2].place))):
-            layer, condition = load.layer_of(rule.layer), both(load.condition, rule.condition)
-            earlier = next((each[2] for each in groups if each[0] == layer and is_equivalent(each[1], condition)), None)
-            if earlier is None:
-                groups.append((layer, condition, [rule]))
-                continue
+            known, condition = groups[load.layer_of(rule.layer)], both(load.condition, rule.condition)
+            spellings = (
+                each for each in (known if len(known) <= MAX_CONDITIONS else ()) if is_equivalent(each, condition)
+            )
+            earlier = known.setdefault(condition if condition in known else next(spellings, condition), [])
             for other in earlier[:MAX_RELATED]:
                 if other is rule or other.intended or rule.intended:
                     continue

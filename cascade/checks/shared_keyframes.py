@@ -1,13 +1,16 @@
 """order-sensitive, for @keyframes that share a name: the later replaces the earlier whole."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from tiebreak.cascade.checks.draft import Draft, Project, Rival
+from tiebreak.cascade.checks.flawed_file import past_limit
 from tiebreak.cascade.checks.order_sensitive import CODE, later_sheet
-from tiebreak.cascade.layers import Ordering
-from tiebreak.cascade.logic import ALWAYS, all_of, both, example, negate
-from tiebreak.cascade.sheet import Keyframes, Place
+from tiebreak.cascade.layers import LayerRank, Load, Ordering
+from tiebreak.cascade.limits import CROWDED, MAX_CONDITIONS, rivals_within_limits
+from tiebreak.cascade.logic import ALWAYS, Condition, all_of, both, example, negate
+from tiebreak.cascade.sheet import Keyframes, LayerPath, Place
 from tiebreak.cascade.text import Span
 
 
@@ -25,19 +28,36 @@ def _difference(own: Keyframes, other: Keyframes) -> Place | None:
     return next((at for key, (value, at) in _values(own).items() if key not in theirs or theirs[key][0] != value), None)
 
 
+class _Entry(NamedTuple):
+    rank: tuple[bool, LayerRank, int, Span]
+    keyframes: Keyframes
+    load: Load
+    layer: LayerPath
+    condition: Condition
+
+
+def _ranked(
+    namesakes: Sequence[Keyframes], ordering: Ordering, span: Callable[[Place], Span]
+) -> tuple[list[_Entry], list[_Entry]]:
+    """From the strongest: those within the limits, and the rest."""
+    ranked = []
+    for each in namesakes:
+        for at, load in (ordering.loads if each.layer else ordering.last_loads).get(each.place.anchor.sheet, ()):
+            if (layer := load.layer_of(each.layer)) in ordering.ranks:
+                rank = not each.is_prefixed, ordering.ranks[layer], at, span(each.place)
+                ranked.append(_Entry(rank, each, load, layer, both(load.condition, each.condition)))
+    ranked.sort(key=lambda entry: entry.rank, reverse=True)
+    kept = rivals_within_limits([entry.condition for entry in ranked])
+    return ranked[:kept], ranked[kept:]
+
+
 def ties(
     namesakes: Sequence[Keyframes], ordering: Ordering, span: Callable[[Place], Span]
 ) -> Iterator[tuple[Keyframes, Keyframes]]:
     """Each winner, and one that it replaces."""
-    ranked = []
-    for each in namesakes:
-        for at, load in ordering.loads.get(each.place.anchor.sheet, ()):
-            if (layer := load.layer_of(each.layer)) in ordering.ranks:
-                rank = not each.is_prefixed, ordering.ranks[layer], at, span(each.place)
-                ranked.append((rank, each, load, layer, both(load.condition, each.condition)))
-    ranked.sort(key=lambda entry: entry[0], reverse=True)
+    ranked, _ = _ranked(namesakes, ordering, span)
     for at, (_, winner, load, layer, condition) in enumerate(ranked):
-        unhidden = [ordering.condition, condition, *(negate(stronger[4]) for stronger in ranked[:at])]
+        unhidden = [ordering.condition, condition, *(negate(stronger.condition) for stronger in ranked[:at])]
         for _, loser, other_load, other_layer, other_condition in ranked[at + 1 :]:
             is_tie = layer == other_layer or ordering.swap_flips(load, layer, other_load, other_layer)
             if is_tie and winner.is_prefixed == loser.is_prefixed:
@@ -48,7 +68,10 @@ def ties(
             return
 
 
-def report(namesakes: Sequence[Keyframes], orderings: Iterable[Ordering], project: Project) -> Iterator[Draft]:
+def report(namesakes: Sequence[Keyframes], orderings: Sequence[Ordering], project: Project) -> Iterator[Draft]:
+    for ordering in orderings if len(namesakes) > MAX_CONDITIONS else ():
+        for entry in _ranked(namesakes, ordering, project.span)[1][:1]:
+            yield past_limit(entry.keyframes.place, f"{CROWDED} for @keyframes {entry.keyframes.name}")
     # For each, its rivals and which of the two wins.
     rivals: defaultdict[Keyframes, dict[Keyframes, Keyframes]] = defaultdict(dict)
     for winner, loser in (pair for ordering in orderings for pair in ties(namesakes, ordering, project.span)):

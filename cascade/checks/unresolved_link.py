@@ -1,7 +1,8 @@
 """unresolved-link: a page loads a sheet that is not in the project, so findings and captures lack it."""
 
 from tiebreak.cascade.checks.draft import Draft
-from tiebreak.cascade.linker import MAX_IMPORT_DEPTH, MAX_LOADS, BrokenLink
+from tiebreak.cascade.limits import MAX_IMPORT_DEPTH, MAX_LOADS
+from tiebreak.cascade.linker import BrokenLink
 from tiebreak.cascade.text import shorten
 
 CODE = "unresolved-link"

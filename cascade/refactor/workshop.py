@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from tiebreak.cascade.analysis import Analysis
+from tiebreak.cascade.checks.flawed_file import unfinished
 from tiebreak.cascade.layers import Cascade
 from tiebreak.cascade.linker import Page
 from tiebreak.cascade.refactor.urls import relative_urls
 from tiebreak.cascade.selectors import Selector
 from tiebreak.cascade.sheet import Declaration, Import, Place, Rule, Sheet
-from tiebreak.cascade.syntax import parse_sheet
-from tiebreak.cascade.text import Span
+from tiebreak.cascade.text import Span, conflict_marker
 
 
 class Workshop:
@@ -64,8 +64,9 @@ class Workshop:
             yield f"{file} is built from other files"
         if self.is_templated(sheet):
             yield f"a <style> in {file} holds template tags"
-        ending = parse_sheet(sheet.blocks[-1].text + "\na{}", file).blocks[-1]
-        if [each.place.start for each in ending.rules] != [len(ending.text) - len("a{}")]:
+        if conflict_marker(sheet.text):
+            yield f"{file} has a merge conflict"
+        if unfinished(sheet):
             yield f"{file} ends inside a rule or a comment"
         keywords = [block.at_keyword for block in sheet.blocks]
         if "namespace" in keywords:

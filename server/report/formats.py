@@ -16,7 +16,8 @@ CHECKS = {
     "unresolved-link": "A linked sheet is not in the project.",
     "remote-sheet": "A linked sheet is remote, so its rules are not known.",
     "unmeasured-edit": "An edit could not be measured in the browser.",
-    "past-limit": "Part of a sheet is past a limit, and was not analysed.",
+    "broken-file": "A file holds a merge conflict, or is cut short.",
+    "past-limit": "Part of a file is past a limit, and was not analysed.",
     "unreadable-file": "A file could not be read.",
 }
 _SARIF_LEVELS = {"error": "error", "warning": "warning", "information": "note", "hint": "note"}

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from scripts.generate_schemas import SCHEMAS
-from tests.support.projects import ROOT, commit, edit, git, tiebreak, write
+from tests.support.projects import ROOT, analyse, commit, edit, findings, git, tiebreak, write
 from tiebreak.server.report.formats import CHECKS
 
 INVENTORY, BASELINE = "tests/css_snapshot/inventory.json", "tests/css_snapshot/baseline.json"
@@ -77,6 +77,28 @@ def test_files_as_people_save_them(tmp_path, save):
     assert (finding["line"], finding["column"], '<p class="café b">' in finding["message"]) == (2, 2, True)
 
 
+CONFLICT = "<<<<<<< HEAD\na{top:0}\n=======\na{top:1px}\n>>>>>>> other\n"
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "expected"),
+    [
+        *((file, f"\r\n{CONFLICT}", (2, "merge conflict")) for file in ("a.css", "a.html", "a.tsx")),
+        ("a.css", "a{top:0}\n/* b */ b {\nc{top:0}", (2, "inside this rule")),
+        ("a.css", "a{top:0}\n.b", (2, "inside this rule")),
+        ("a.css", "/* a */\n/* b /* c", (2, "inside this comment")),
+        ("a.html", "<p>\n<link rel=sty", (2, "inside this tag")),
+        *(("a.css", text, None) for text in ("", "a{top:0};", "@layer a", "a{content:'{'}/**/")),
+        ("a.html", "<p>1 < 2", None),
+    ],
+)
+def test_a_broken_file_names_its_line_and_cause(file, text, expected):
+    analysis = analyse({file: text})
+    found = [each for each in findings(analysis) if each.code == "broken-file"]
+    assert [analysis.sources.where(each.span) for each in found] == ([f"{file}:{expected[0]}"] if expected else [])
+    assert all(expected[1] in each.message for each in found)
+
+
 def test_ignored_folders_are_skipped_unless_linked(tmp_path):
     dead = "a{top:0;top:1px}"
     project = {
@@ -106,6 +128,7 @@ def test_users_text_stays_text_in_every_format(tmp_path):
     [
         ("tiebreak.toml", 'browser = "/bin/sh"', "unknown field `browser`"),
         ("tiebreak.toml", "pages = [", "tiebreak.toml: "),
+        ("tiebreak.toml", f"\n{CONFLICT}", "tiebreak.toml:2: a merge conflict"),
         ("tiebreak.toml", 'baseline = "../out.json"', "inside the project"),
         ("pyproject.toml", '[tool.tiebreak]\norigin = "http://example.invalid"', "not on this machine"),
         (INVENTORY, '{\n"properties": [,', "inventory.json:2: "),
