@@ -73,6 +73,12 @@ def timed(*command, cwd):
     return time.perf_counter() - start, output, usage.ru_maxrss / 1024
 
 
+def seconds(action):
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
 def median_time(*command, cwd, runs=3):
     return statistics.median(timed(*command, cwd=cwd)[0] for _ in range(runs))
 

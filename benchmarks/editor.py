@@ -9,7 +9,7 @@ import time
 
 import psutil
 
-from benchmarks.common import COMMAND, admin_lte, generated, installed, median_time, p95, scratch_folder
+from benchmarks.common import COMMAND, admin_lte, generated, installed, median_time, p95, scratch_folder, seconds
 from tests.support.lsp import PULL, Editor
 from tests.support.projects import copy_shop, write
 
@@ -31,12 +31,6 @@ PLACES = {
     "brace": (r";", "{"),
     "comment": (r";", "/*"),
 }
-
-
-def seconds(action):
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
 
 
 def session(command, root, path, with_typing=True):

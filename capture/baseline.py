@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from operator import itemgetter
 from pathlib import Path
@@ -65,10 +65,8 @@ def _record_encoder(reading: Reading) -> Callable[[Values], bytes]:
 
 
 def _encoded_row(shot: Shot, key: str) -> list[bytes | None]:
-    distinct = {id(values): values for values in shot.rows[key] if values is not None}
-    encode = _record_encoder(shot.batch.readings[0])
-    encoded = {number: encode(values) for number, values in distinct.items()}
-    return [encoded.get(id(values)) for values in shot.rows[key]]
+    encode = cache(_record_encoder(shot.batch.readings[0]))
+    return [None if values is None else encode(values) for values in shot.rows[key]]
 
 
 def _row_hash(names: list[str], row: list[bytes | None]) -> str:

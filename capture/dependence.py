@@ -172,18 +172,19 @@ class Dependence:
 
     def _mark(self, name: str) -> int:
         # A variant that replaces the root's class also takes away the page's own.
-        replaces = (name[0] == "." and variant.root_class is not None for variant in self.variants)
-        return self.signal((str(marks.get(name)), flag) for marks, flag in zip(self._marks, replaces, strict=True))
+        if name not in self._memo:
+            replaces = (name[0] == "." and variant.root_class is not None for variant in self.variants)
+            places = (str(marks.get(name)) for marks in self._marks)
+            self._memo[name] = self.signal(zip(places, replaces, strict=True))
+        return self._memo[name]
 
     def _condition(self, condition: Condition) -> int:
         if condition is not ALWAYS and condition not in self._memo:
             variables = [test.variable for test in tests(condition)]
+            mask = self.signal(_outcome(given(condition, each.media), each) for each in self.variants)
             if any(name.startswith("container") for name in variables):
-                mask = LAYOUT | self.signal(variant.screen for variant in self.variants)
+                mask |= LAYOUT
                 mask |= self.everything if any("style(" in name or "scroll-state(" in name for name in variables) else 0
-            else:
-                left = [(given(condition, variant.media), variant) for variant in self.variants]
-                mask = self.signal(_outcome(each, variant) for each, variant in left)
             self._memo[condition] = mask
         return self._memo.get(condition, 0)
 
@@ -290,7 +291,7 @@ class Dependence:
 
 def _outcome(left: Condition, variant: Variant) -> Hashable:
     """Whether a condition holds, or else all that the variant could decide it by."""
-    if left is ALWAYS or left is NEVER:
+    if all(test.variable.startswith("container") for test in tests(left)):  # these are for layout to decide
         return left
     is_constant = in_chromium(left) in (ALWAYS, NEVER) and not any(
         t.variable.startswith("unknown") for t in tests(left)

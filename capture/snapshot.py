@@ -40,6 +40,10 @@ class Snapshot(Struct, eq=False, weakref=True):
     browser: str
     measured: int  # how many elements were read from the browser for it
 
+    def __repr__(self) -> str:
+        """Short, because asyncio.run formats its task's result as it ends."""
+        return f"<Snapshot of {', '.join(self.shots)}>"
+
     @property
     def size(self) -> int:
         return sum(len(shot.rows) for shot in self.shots.values()) * len(self.variants)
@@ -181,6 +185,8 @@ async def capture(
         await studio.run(Job(shoot.scene, next(touches), shoot.take_survey) for shoot in group if shoot.survey is None)
         planned = await asyncio.to_thread(_plan_all, group, is_pruned)
         total += sum(len(targets) for _, work in planned for _, targets in work)
+        # A change of screen makes the browser index every sheet again.
+        planned.sort(key=lambda job: (stages.index(job[0].scene.markup.stage), variants[job[1][0][0]].screen))
         await studio.run(Job(s.scene, variants[work[0][0]].touch, partial(measure, s, work)) for s, work in planned)
     finished = await asyncio.to_thread(lambda: {shoot.batch.page.name: shoot.finish() for shoot in shoots})
     return Snapshot(site, variants, finished, studio.version, total)
