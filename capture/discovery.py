@@ -134,7 +134,7 @@ def _element_pages(site: Site, pages: list[linker.Page], rules: list[Rule], know
     """Of elements that the same rules reach, the first stands for all."""
     documents = {page.name: document for page in pages if (document := site.plain_document(page.name))}
     cascades = {page.name: page.cascade for page in pages}
-    subjects = Subjects({document: {cascades[name]} for name, document in documents.items()}, (), ())
+    subjects = Subjects({document: {cascades[name]} for name, document in documents.items()})
     sheets_of: dict[Selector, set[str]] = {}
     for rule in rules:
         for branch in rule.branches:
@@ -154,7 +154,7 @@ def _element_pages(site: Site, pages: list[linker.Page], rules: list[Rule], know
         return kinds[subject]
 
     listed = {site.file_of(page.url): page for page in reversed(known.pages if known else ()) if page.url}
-    firsts = dict(zip(documents, subjects.forest.first_of, strict=True))
+    firsts = dict(zip(documents, subjects.forest.first_of, strict=False))
     seen = {frozenset[Selector]()}
     for name in documents.keys() & listed.keys():
         found = (matcher_of(documents[name], frozenset()).select(entry.selector) for entry in listed[name].elements)

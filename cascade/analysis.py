@@ -46,12 +46,10 @@ class Analysis:
         self.sources = Sources(Resolver(files, self.options.remote))
         self.index = Index()
         self.linked = Linked()
-        self.subjects = Subjects({}, (), ())
+        self.subjects = Subjects({}, set())
         self.placement = Placement(self.sources, self.index, self.options.is_own)
         self.flow: Flow = LEFT_TO_RIGHT  # of all elements, or unknown
         self._project = Project(self.placement.span, self.placement.is_own, self.element)
-        self._documents: list[Document] = []
-        self._evidence: object = None
         self._flow_rules: list[FlowRule] = []
         self._verdicts: dict[Selector | Subject, Verdict] = {}
         self._about: defaultdict[Declaration, set[Selector | Subject]] = defaultdict(set)
@@ -59,14 +57,14 @@ class Analysis:
 
     def update(self, changed: Collection[str] | None = None) -> None:
         """Takes in the edited files. With None, any file may have changed, come or gone."""
+        documents = set(self.linked.markup)
         is_relinked = self._link(changed)
         changes = self.index.set_sheets(self.linked.sheets)
         is_reordered = is_relinked and self.index.set_cascades(page.cascade for page in self.linked.pages)
-        is_regrouped = self._regroup(changes, is_relinked)
+        moved = self._regroup(changes, is_relinked)
         is_remapped = self.placement.update(changed)
-        moved = set() if is_regrouped else self.subjects.update(changes.selectors_added, changes.selectors_removed)
         blocks = changes.blocks_added
-        if is_reordered or is_regrouped or is_remapped:
+        if is_reordered or moved is None or is_remapped:
             blocks = [block for sheet in self.index.sheets.values() for block in sheet.blocks]
             self._verdicts, self._about, self._drafts = {}, defaultdict(set), {}
             stale: set[Selector | Subject] = {*self.index.rules, *self.subjects.members}
@@ -74,8 +72,8 @@ class Analysis:
         else:
             stale, touched = self._stale(changes) | moved, changes.touched
             names = {each.name for block in changes.blocks_added + changes.blocks_removed for each in block.keyframes}
-        declarations = {declaration for key in stale for declaration in self._judge(key)}
-        for declaration in declarations | (self._about.keys() if is_relinked else set()):  # messages name markup lines
+        declarations = set(self._naming(self.linked.markup.keys() - documents)) if is_relinked else set()
+        for declaration in declarations.union(*map(self._judge, stale)):
             self._keep(declaration, self._declaration_drafts(declaration))
         for selector in touched:
             self._keep(selector, self._redeclarations(selector))
@@ -104,10 +102,16 @@ class Analysis:
         return [defeat for each in verdicts if declaration in each.defeated for defeat in each.defeated[declaration][1]]
 
     def element(self, number: int) -> tuple[str, Span]:
+        span = self.subjects.forest.span(number)
+        return f"{self.subjects.forest.elements[number]} ({self.sources.where(span)})", span
+
+    def _naming(self, documents: set[Document]) -> Iterator[Declaration]:
+        """The declarations whose messages may name a line of these."""
         forest = self.subjects.forest
-        document = forest.document_of[number]
-        span = self._documents[document].span(number - forest.first_of[document])
-        return f"{forest.elements[number]} ({self.sources.where(span)})", span
+        for verdict in self._verdicts.values():
+            element = verdict.ties[0].element if verdict.ties else None
+            if element is not None and forest.documents[forest.document_of[element]] in documents:
+                yield from self._concerned(verdict)
 
     def _check_files(self, added: list[Block], removed: list[Block], is_relinked: bool) -> None:
         for block in removed:
@@ -139,26 +143,23 @@ class Analysis:
         if changed is None:
             self.sources.files_came_or_went()
         self.linked = link(self.sources, self.options)
-        self._documents = list(self.linked.markup)
         return True
 
-    def _regroup(self, changes: Changes, is_relinked: bool) -> bool:
-        """Matches everything again if the markup, or the direction of any of it, has changed."""
+    def _regroup(self, changes: Changes, is_relinked: bool) -> set[Subject] | None:
+        """The subjects that gained or lost elements. None if everything had to be matched again."""
         gone, new = list(_flow_rules(changes.blocks_removed)), list(_flow_rules(changes.blocks_added))
-        evidence = self._evidence
-        if is_relinked:
-            evidence = [(each.elements, cascades) for each, cascades in self.linked.markup.items()], self.linked.toggles
-        if gone == new and (evidence is self._evidence or evidence == self._evidence):
-            return False
-        self._evidence = evidence
+        if gone == new and self.linked.toggles == self.subjects.toggles:
+            moved = self.subjects.update(changes.selectors_added, changes.selectors_removed)
+            followed = self.subjects.follow(self.linked.markup, self.index.rules) if is_relinked else set()
+            if followed is not None and (not followed or self.subjects.flow == self.flow):
+                return moved | followed
         self._flow_rules += new
         for rule in gone:
             self._flow_rules.remove(rule)
         self.subjects = Subjects(self.linked.markup, self.linked.toggles, self._flow_rules)
         self.subjects.update(self.index.rules, ())
-        flows = {subject.flow for subject in self.subjects.members} or {LEFT_TO_RIGHT}
-        self.flow = flows.pop() if len(flows) == 1 else ""
-        return True
+        self.flow = self.subjects.flow
+        return None
 
     def _stale(self, changes: Changes) -> set[Selector | Subject]:
         stale: set[Selector | Subject] = {*changes.touched}

@@ -38,7 +38,7 @@ class Mention(Struct, frozen=True):
     is_statement: bool
 
 
-class Cascade(Struct, frozen=True, cache_hash=True):
+class Cascade(Struct, frozen=True, cache_hash=True, weakref=True):
     """What one or more pages load. An imported sheet comes before its importer."""
 
     loads: tuple[Load, ...]

@@ -35,7 +35,8 @@ class Matcher:
     A selector matches `surely` if it does in every state, and otherwise it is enough that some state will do.
     """
 
-    def __init__(self, forest: Forest, toggles: Iterable[Toggle] = ()) -> None:
+    def __init__(self, forest: Forest, toggles: Iterable[Toggle] = (), whole: "Matcher | None" = None) -> None:
+        """`whole` is for the project that this forest is a part of, where a script's target may be instead."""
         self.forest = forest
         self._memo: dict[object, set[int]] = {}
         self._gains: dict[str, set[int]] = {}  # all the elements that have a class, once a script has added it
@@ -44,7 +45,9 @@ class Matcher:
         for toggle in toggles:
             world, found = self._toggled.setdefault(toggle.name, Matcher(forest)), self.select(toggle.target)
             world._gains[toggle.name] = world._named(Simple(".", toggle.name)) | found
-            world._roaming = world._roaming or toggle.name * (not found)
+            if toggle.name in whole.roaming if whole else not found:
+                world._roaming = toggle.name
+        self.roaming: set[str] = {name for name, world in self._toggled.items() if world._roaming}
 
     def select(self, selector_list: str) -> set[int]:
         selectors = (parse_selector(selector_list[start:end]) for start, end in comma_separated(selector_list))

@@ -45,8 +45,11 @@ def folders_above(file: str) -> Iterator[str]:
 
 
 class Resolver:
+    """Holds only until files come or go."""
+
     def __init__(self, files: Files, remote: Mapping[str, str]) -> None:
         self.files, self.remote = files, remote
+        self._urls: dict[tuple[str, str, str], str | None] = {}  # every edit to a page links all pages again
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -71,6 +74,11 @@ class Resolver:
         return found[0] if found and (len(found) == 1 or nearness(found[0]) != nearness(found[1])) else None
 
     def url(self, url: str, file: str, base: str = "") -> str | None:
+        if (key := (url, file, base)) not in self._urls:
+            self._urls[key] = self._url(*key)
+        return self._urls[key]
+
+    def _url(self, url: str, file: str, base: str) -> str | None:
         if is_remote(url):
             return self._first([self.remote[url]]) if url in self.remote else None
         path = unquote(re.split(r"[?#]", url, maxsplit=1)[0]).replace("\\", "/")

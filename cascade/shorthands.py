@@ -129,7 +129,10 @@ def _any_order(names: Sequence[str], pieces: list[Part]) -> Shares | None:
 def _layers(names: Sequence[str], pieces: list[Part]) -> Shares | None:
     layers: list[list[Part]] = [[]]
     for piece in pieces:
-        layers.append([]) if piece == _COMMA else layers[-1].append(piece)
+        if piece == _COMMA:
+            layers.append([])
+        else:
+            layers[-1].append(piece)
     share = _background_layer if names[0].startswith("background") else _any_order
     settable = [each for each in names if not each.startswith(("animation-timeline", "animation-range"))]
     shared = [share(settable, layer) for layer in layers]
@@ -152,7 +155,10 @@ def _background_layer(names: Sequence[str], pieces: list[Part]) -> Shares | None
     shares = _any_order([each for each in names if each not in (x, y, size)], rest) if rest else {}
     axes: list[list[Part]] = []
     for piece in position:  # with more than two pieces, an offset belongs to the edge before it
-        axes[-1].append(piece) if len(position) > 2 and axes and piece.kind != "word" else axes.append([piece])
+        if len(position) > 2 and axes and piece.kind != "word":
+            axes[-1].append(piece)
+        else:
+            axes.append([piece])
     if shares is None or len(axes) > 2:
         return None
     if axes:

@@ -1,7 +1,9 @@
 """Parses each file once, and again only when its text changes."""
 
 from functools import cache
+from weakref import WeakValueDictionary
 
+from tiebreak.cascade.layers import Cascade
 from tiebreak.cascade.markup import Document, parse_markup
 from tiebreak.cascade.resolver import Resolver
 from tiebreak.cascade.scripts import Script, parse_script
@@ -21,11 +23,16 @@ class Sources:
         )
         self._scripts: dict[tuple[str, int], tuple[str, Script]] = dict(earlier._scripts) if earlier else {}
         self._lines: dict[str, Lines] = {}
+        self._cascades: WeakValueDictionary[object, Cascade] = WeakValueDictionary()
 
     def files_came_or_went(self) -> None:
         self.resolver = Resolver(self.files, self.resolver.remote)
         self._scripts.clear()
         self._documents = {path: entry for path, entry in self._documents.items() if len(entry[0]) == 1}
+
+    def shared(self, cascade: Cascade) -> Cascade:
+        """One object for equal cascades, which makes comparing them free."""
+        return self._cascades.setdefault((cascade.loads, cascade.mentions), cascade)
 
     def text(self, path: str) -> str:
         return self.files.read(path) or ""

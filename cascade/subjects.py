@@ -1,7 +1,8 @@
 """Groups a project's elements by the selectors that reach them. The cascade is worked out once a group."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import starmap
 
 from msgspec import Struct
 
@@ -9,12 +10,14 @@ from tiebreak.cascade.forest import Forest
 from tiebreak.cascade.layers import Cascade
 from tiebreak.cascade.markup import Document
 from tiebreak.cascade.matching import Match, Matcher
-from tiebreak.cascade.properties import Flow
+from tiebreak.cascade.properties import LEFT_TO_RIGHT, Flow
 from tiebreak.cascade.scripts import Toggle
 from tiebreak.cascade.selectors import Selector
 
 # A selector that sets `direction` or `writing-mode`, the value, and whether it does so under all conditions.
 FlowRule = tuple[Selector, str, str, bool]
+_ROOM = 32  # elements that a document can gain before everything is matched again
+_MAX_FOLLOWED = 16  # documents
 
 
 class Subject(Struct, frozen=True, cache_hash=True):
@@ -28,23 +31,29 @@ class Subject(Struct, frozen=True, cache_hash=True):
 
 class Subjects:
     def __init__(
-        self, markup: Mapping[Document, set[Cascade]], toggles: Iterable[Toggle], flows: Iterable[FlowRule]
+        self,
+        markup: Mapping[Document, set[Cascade]],
+        toggles: Collection[Toggle] = (),
+        flows: Collection[FlowRule] = (),
+        whole: Matcher | None = None,
     ) -> None:
-        self.forest = Forest(list(markup))
-        self.matcher = Matcher(self.forest, toggles)
+        self.toggles, self.flow_rules = toggles, flows
+        self.forest = Forest(list(markup), _ROOM)
+        self.matcher = Matcher(self.forest, toggles, whole)
         self.members: defaultdict[Subject, set[int]] = defaultdict(set)
         self._matched: dict[Selector, dict[Match, set[int]]] = {}
-        self._of: list[Subject] = []
-        cascades = [frozenset(each) for each in markup.values()]
+        self._of: dict[int, Subject] = {}
+        self._cascades = list(markup.values())
+        cascades = [frozenset(each) for each in self._cascades]
         blanks: dict[tuple[int, str, Flow], Subject] = {}
-        for index, flow in enumerate(self._flows(flows)):
+        for index, flow in self._flows(flows):
             key = self.forest.document_of[index], self.forest.elements[index].attributes.get("style", ""), flow
             if key not in blanks:
                 blanks[key] = Subject(frozenset(), cascades[key[0]], key[1], flow)
-            self._of.append(blanks[key])
+            self._of[index] = blanks[key]
             self.members[blanks[key]].add(index)
 
-    def _flows(self, rules: Iterable[FlowRule]) -> list[Flow]:
+    def _flows(self, rules: Iterable[FlowRule]) -> Iterator[tuple[int, Flow]]:
         """Each element's flow, or "" where rules disagree on it or set it only sometimes."""
         declared: defaultdict[tuple[int, str], set[str | None]] = defaultdict(set)
         for selector, name, value, is_unconditional in rules:
@@ -52,17 +61,67 @@ class Subjects:
                 is_certain = is_unconditional and match == Match(selector)
                 for index in elements:
                     declared[index, name] |= {value} if is_certain else {value, None}
-        modes, directions = ["horizontal-tb"], ["ltr"]  # each shifted by one, so that a root's parent is at 0
-        for index, element in enumerate(self.forest.elements):
-            mode, direction = modes[self.forest.parent[index] + 1], directions[self.forest.parent[index] + 1]
-            direction = element.attributes.get("dir", direction).lower()
+        flows = {-1: ("horizontal-tb", "ltr")}
+        for index in sorted(self.forest.everything):
+            attributes, (mode, direction) = self.forest.elements[index].attributes, flows[self.forest.parent[index]]
+            direction = attributes.get("dir", direction).lower()
             if declared:
                 mode = _settled(declared.get((index, "writing-mode")), mode)
                 direction = _settled(declared.get((index, "direction")), direction)
-            style = element.attributes.get("style", "").lower()
-            modes.append("" if "writing-mode" in style else mode)
-            directions.append("" if "direction" in style.replace("-direction", "") else direction)
-        return [f"{m} {d}" if m and d in ("ltr", "rtl") else "" for m, d in zip(modes[1:], directions[1:], strict=True)]
+            if style := attributes.get("style", "").lower():
+                mode = "" if "writing-mode" in style else mode
+                direction = "" if "direction" in style.replace("-direction", "") else direction
+            flows[index] = mode, direction
+            yield index, f"{mode} {direction}" if mode and direction in ("ltr", "rtl") else ""
+
+    def follow(self, markup: Mapping[Document, set[Cascade]], selectors: Iterable[Selector]) -> set[Subject] | None:
+        """Matches only the edited documents again, and returns the subjects that gained or lost elements.
+
+        None if more has changed than that can follow, after which this is of no more use.
+        """
+        forest = self.forest
+        if list(markup.values()) != self._cascades:
+            return None
+        edited = {}
+        for number, (old, new) in enumerate(zip(forest.documents, markup, strict=True)):
+            if (old.elements, old.has_known_siblings) == (new.elements, new.has_known_siblings):
+                forest.documents[number] = new
+            else:
+                edited[number] = new
+        if not edited:
+            return set()
+        if len(edited) > _MAX_FOLLOWED or not all(starmap(forest.has_room, edited.items())):
+            return None
+        before = {index: self._of.pop(index) for number in edited for index in forest.numbers(number)}
+        for number, document in edited.items():
+            forest.replace(number, document)
+        roaming, self.matcher = self.matcher.roaming, Matcher(forest, self.toggles)
+        if roaming != self.matcher.roaming:
+            return None
+        part = Subjects({each: markup[each] for each in edited.values()}, self.toggles, self.flow_rules, self.matcher)
+        part.update(selectors, ())
+        numbers = (index for number in edited for index in forest.numbers(number))
+        after = {index: part.of(there) for index, there in zip(numbers, sorted(part.forest.everything), strict=True)}
+        self._of |= after
+        return self._move(dict(before.items() - after.items()), dict(after.items() - before.items()))
+
+    def _move(self, leaving: dict[int, Subject], joining: dict[int, Subject]) -> set[Subject]:
+        flips: defaultdict[Match, set[int]] = defaultdict(set)
+        for element, subject in (*leaving.items(), *joining.items()):
+            self.members[subject] ^= {element}
+            for match in subject.matches:
+                flips[match] ^= {element}
+        for match, flipped in flips.items():
+            matched = self._matched.setdefault(match.selector, {})
+            if elements := matched.pop(match, set()) ^ flipped:
+                matched[match] = elements
+        self._forget_empty(touched := {*leaving.values(), *joining.values()})
+        return touched
+
+    def _forget_empty(self, subjects: set[Subject]) -> None:
+        for subject in subjects:
+            if not self.members[subject]:
+                del self.members[subject]
 
     def update(self, added: Iterable[Selector], removed: Iterable[Selector]) -> set[Subject]:
         """Regroups the elements, and returns the subjects that gained or lost any."""
@@ -88,10 +147,14 @@ class Subjects:
             for element in moved:
                 self._of[element] = new
             touched |= {old, new}
-        for subject in touched:
-            if not self.members[subject]:
-                del self.members[subject]
+        self._forget_empty(touched)
         return touched
+
+    @property
+    def flow(self) -> Flow:
+        """That of all elements, or unknown."""
+        flows = {subject.flow for subject in self.members} or {LEFT_TO_RIGHT}
+        return flows.pop() if len(flows) == 1 else ""
 
     def reached_by(self, selector: Selector) -> set[Subject]:
         return {self._of[element] for elements in self._matched.get(selector, {}).values() for element in elements}

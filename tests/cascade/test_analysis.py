@@ -36,3 +36,22 @@ def test_findings_after_edits_to_layers_scopes_and_imports_equal_a_fresh_analysi
         lines[generator.random.randrange(len(lines))] = generator.rule()
         files[file] = "\n".join(lines)
         assert_follows(analysis, files, file)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_findings_after_edits_to_markup_equal_a_fresh_analysis(seed):
+    generator, pages = Generator(seed), ("index.html", "second.html", "third.html")
+    files = generator.project() | {"a.js": 'document.getElementById("i").classList.add("c")'}
+    head = files["index.html"].partition("<body>")[0]
+    bodies = {page: [generator.element()] for page in pages}
+    files |= {page: f"{head}<body>{body[0]}" for page, body in bodies.items()}
+    analysis = analyse(dict(files))
+    for _ in range(15):
+        body = bodies[page := generator.random.choice(pages)]
+        at = generator.random.randint(0, len(body))
+        piece = generator.random.choice(
+            [generator.element(), generator.element(2), "\n", f"<style>{generator.rule()}</style>"]
+        )
+        body[at : at + generator.chance(0.5)] = [piece]
+        files[page] = f"{head}<body>{''.join(body)}"
+        assert_follows(analysis, files, page)

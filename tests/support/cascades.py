@@ -116,7 +116,7 @@ def predicted(analysis, width):
         return left_of(given(condition, resting), variant) is ALWAYS
 
     [ordering] = [each for each in analysis.index.cascades[page.cascade] if holds(each.condition)]
-    for element in range(len(subjects.forest.elements)):
+    for element in sorted(subjects.forest.everything):
         subject = subjects.of(element)
         for box in ("", "::before"):
             candidates = analysis.index.candidates(m for m in subject.matches if m.selector.pseudo_element == box)
