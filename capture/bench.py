@@ -178,7 +178,10 @@ class _Builder:
             node.attributes[name] = simple.value.strip("\"'")
         elif simple != ANCHOR:
             self.positions += [(node, simple, True)] * bool(simple.nth)
-            self.satisfy(argument, node) if argument else self.need(node, name)
+            if argument:
+                self.satisfy(argument, node)
+            else:
+                self.need(node, name)
 
     def avoid(self, simple: Simple, node: Node) -> None:
         if simple.kind == "tag" and simple.name == "div":

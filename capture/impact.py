@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from tiebreak.capture.dependence import LAYOUT, Dependence, channels, needs
+from tiebreak.capture.dependence import LAYOUT, Dependence, Effect, channels, needs
 from tiebreak.capture.inventory import Variant
 from tiebreak.capture.regions import Regions
 from tiebreak.capture.site import Scene
@@ -148,14 +148,7 @@ class Planner:
         shape, color = effect.shape | LAYOUT * (reads.geometry or (reads.spacing and is_unfixed)), effect.color
         self.depths[index] = len(found.regions)  # more than there are: layout does not matter to it
         if (shape | color) & LAYOUT:
-            # Heights and offsets depend on the whole page.
-            # An edit that ends or begins a region's independence is judged by the wider of the two.
-            region = 0 if reads.geometry else min(self.regions.around(found), self._earlier_regions.around(found))
-            self.depths[index] = found.regions.index(region) if found.regions else 0
-            around, laid_out = names | self.survey.regions[region].names, self.regions.effect(region, names)
-            page = laid_out.shape | dependence.viewport | effect.shape
-            page |= laid_out.color | effect.color if not _CONTROLS.isdisjoint(around) else 0
-            is_moved = self._moves(around)
+            page, is_moved = self._layout(index, names, effect, reads.geometry)
             shape_is_stale |= is_moved and bool(shape & LAYOUT)
             color_is_stale |= is_moved and bool(color & LAYOUT)
             shape, color = (mask | page if mask & LAYOUT else mask for mask in (shape, color))
@@ -168,6 +161,17 @@ class Planner:
         shapes = self._partition(shape) if shape_is_stale and (reads.shapes or target.custom) else None
         colors = self._partition(color) if color_is_stale and reads.colors else None
         return _cover(shapes, colors) if shapes or colors else None
+
+    def _layout(self, index: int, names: frozenset[str], effect: Effect, reads_geometry: bool) -> tuple[int, bool]:
+        """What the layout around a target depends on, and whether the edits can have moved it."""
+        found = self.survey.targets[index]
+        # Heights and offsets depend on the whole page.
+        # An edit that ends or begins a region's independence is judged by the wider of the two.
+        region = 0 if reads_geometry else min(self.regions.around(found), self._earlier_regions.around(found))
+        self.depths[index] = found.regions.index(region) if found.regions else 0
+        around, laid_out = names | self.survey.regions[region].names, self.regions.effect(region, names)
+        colors = 0 if _CONTROLS.isdisjoint(around) else laid_out.color | effect.color
+        return laid_out.shape | self.dependence.viewport | effect.shape | colors, self._moves(around)
 
 
 def _tree_names(target: Target, found: Found) -> frozenset[str]:

@@ -77,17 +77,24 @@ def write_together(contents: Mapping[Path, bytes | None]) -> None:
                 undo[path] = _draft(path, path.read_bytes(), spares) if path.exists() else None
         try:
             for path in targets:
-                drafts[path].replace(path) if path in drafts else path.unlink()
+                _put(drafts.get(path), path)
         except BaseException:
             for touched, old in undo.items():
                 with suppress(OSError):
-                    old.replace(touched) if old else touched.unlink()
+                    _put(old, touched)
             raise
     except OSError as error:
         raise Failure(f"{path} cannot be written: {error.strerror}") from error
     finally:
         for spare in spares:
             spare.unlink(missing_ok=True)
+
+
+def _put(draft: Path | None, path: Path) -> None:
+    if draft:
+        draft.replace(path)
+    else:
+        path.unlink()
 
 
 def _draft(path: Path, data: bytes, spares: list[Path]) -> Path:

@@ -84,13 +84,8 @@ class Studio:
     async def close(self) -> None:
         if self._starting:
             await asyncio.wait([self._starting])
-        playwright, self._playwright, self._browser, self._context, self._starting = (
-            self._playwright,
-            None,
-            None,
-            None,
-            None,
-        )
+        playwright = self._playwright
+        self._playwright = self._browser = self._context = self._starting = None
         for tabs in self._tabs:
             tabs.clear()
         if playwright:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from tinycss2.bytes import decode_stylesheet_bytes
 from turbohtml.detect import detect
 
+from tiebreak.capture.errors import Failure
 from tiebreak.capture.stamps import stamp
 from tiebreak.capture.storage import decode
 from tiebreak.cascade.resolver import PAGE_SUFFIXES, SCRIPT_SUFFIXES
@@ -92,6 +93,10 @@ class DiskTree(Tree):
         """The files that have changed on disk since they were read."""
         return [path for path in list(self.texts) if stamp(self.root / path) != self.stamps.get(path)]
 
+    def require_unchanged(self, consequence: str = "its result would be out of date") -> None:
+        if changed := self.outdated():
+            raise Failure(f"{changed[0]} changed during the capture, so {consequence}")
+
     def paths(self) -> list[str]:
         if self.listing is None:
             self.listing, self.folders = [], []
@@ -115,7 +120,10 @@ class DiskTree(Tree):
             verdicts = (spec.check_file(path.removeprefix(base)).include for base, spec in reversed(ignores))
             if name.startswith(".") or name in _NEVER_LISTED or next((v for v in verdicts if v is not None), False):
                 continue
-            self._walk(path, ignores, found) if is_folder else found.append(path)
+            if is_folder:
+                self._walk(path, ignores, found)
+            else:
+                found.append(path)
 
     def _exists(self, path: str) -> bool:
         if path not in self._known:

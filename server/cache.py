@@ -9,14 +9,13 @@ from typing import Any
 from tiebreak.capture.stamps import stamp
 
 CACHE_VARIABLE = "TIEBREAK_CACHE_DIR"
+_ANALYSING = ("cascade", "cascade/checks", "capture", "server", "server/report")
 _MAX_ENTRIES = 8  # of one kind, for one project
 
 
 def _code_stamps() -> list[int]:
     package = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
-    folders = (
-        os.path.join(package, name) for name in ("cascade", "cascade/checks", "capture", "server", "server/report")
-    )
+    folders = (os.path.join(package, name) for name in _ANALYSING)
     return sorted(stamp(entry.path) for folder in folders for entry in os.scandir(folder) if entry.name.endswith(".py"))
 
 
@@ -43,21 +42,31 @@ class Cache:
         return json.loads(body) if checksum.decode("latin-1") == sha256(body).hexdigest() else None
 
     def write(self, kind: str, key: str, value: object) -> None:
-        if not self.is_on:
-            return
-        from pathlib import Path
+        if self.is_on:
+            from msgspec.json import encode
 
-        from msgspec.json import encode
+            with suppress(UnicodeError):  # a name that is not Unicode
+                body = encode(value)
+                self._keep(self._path(kind, key), sha256(body).hexdigest().encode() + b"\n" + body)
+
+    def write_text(self, name: str, text: str) -> str | None:
+        """The path of a file for the editor to show, if one could be written."""
+        path = os.path.join(self.folder, "shown", name)
+        return path if self.is_on and self._keep(path, text.encode(errors="replace")) else None
+
+    def _keep(self, path: str, data: bytes) -> bool:
+        from pathlib import Path
 
         from tiebreak.capture.errors import Failure
         from tiebreak.capture.storage import write_atomically
 
-        with suppress(OSError, Failure, UnicodeError):  # a cache that cannot be written only costs time
+        with suppress(OSError, Failure):  # a cache that cannot be written only costs time
             os.makedirs(self.folder, mode=0o700, exist_ok=True)
-            body, path = encode(value), Path(self._path(kind, key))
-            write_atomically(path, sha256(body).hexdigest().encode() + b"\n" + body)
-            for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-_MAX_ENTRIES]:
+            write_atomically(Path(path), data)
+            for old in sorted(Path(path).parent.iterdir(), key=os.path.getmtime)[:-_MAX_ENTRIES]:
                 old.unlink()
+            return True
+        return False
 
     def read_if_fresh(self, kind: str) -> Any:
         """A value that `write_with_stamps` stored, if neither those files nor Tiebreak have changed since."""

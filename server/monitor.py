@@ -10,7 +10,6 @@ from tiebreak.capture.baseline import Baseline, compare, element_hash, hashes, r
 from tiebreak.capture.changes import Drift, Unmeasured
 from tiebreak.capture.comparer import Comparer
 from tiebreak.capture.discovery import discover
-from tiebreak.capture.errors import Failure
 from tiebreak.capture.inventory import read_inventory
 from tiebreak.capture.site import Site
 from tiebreak.capture.snapshot import Progress, Snapshot
@@ -168,8 +167,7 @@ class Monitor:
         self.studio.unload()
         current = await comparer.capture(site, progress)
         await asyncio.to_thread(tree.frozen)
-        if changed := tree.outdated():
-            raise Failure(f"{changed[0]} changed during the capture, so the baseline was not recorded")
+        tree.require_unchanged("the baseline was not recorded")
         baseline = await asyncio.to_thread(hashes, current)
         write_baseline(path, baseline)
         drift = Drift(compared=sum(len(shot.rows) for shot in current.shots.values()))
@@ -178,11 +176,14 @@ class Monitor:
         await asyncio.to_thread(self._remember, baseline, tree)
         return self._reference
 
-    async def diff(self, tree: Tree, revision: str, progress: Progress | None = None) -> Outcome:
+    async def diff(self, tree: DiskTree, revision: str, progress: Progress | None = None) -> Outcome:
+        self.studio.warm_up()
         past = git.GitTree(self.workspace.root, git.commit_of(self.workspace.root, revision), tree)
+        await asyncio.to_thread(tree.frozen)  # as they are at the moment of this revision
         comparer = await self.comparer(self.site(tree))
         before = await comparer.capture(self.site(past), progress, is_past=True)
         current, drift = await comparer.drift(before, self.site(tree), progress)
+        tree.require_unchanged()
         ignored = [
             path for path in sorted(past.borrowed) if path.endswith(".css") and self.workspace.options.is_own(path)
         ]

@@ -107,7 +107,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     # Parsing makes millions of objects and hardly any cycles, so frequent collections would only cost time.
-    gc.set_threshold(500_000, 50, 50) if arguments.command == "lsp" else gc.disable()
+    gc.set_threshold(500_000 if arguments.command == "lsp" else 0, 50, 50)
     try:
         module = import_module(f"tiebreak.server.cli.{arguments.command.replace('-', '_')}")
         is_clean = module.run(arguments)

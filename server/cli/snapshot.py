@@ -85,10 +85,12 @@ async def _capture(
     wanted = dict.fromkeys(name.strip() for name in arguments.variants.split(",")) if arguments.variants else variants
     if unknown := [name for name in wanted if name not in variants]:
         raise Failure(f"The inventory has no variant {unknown[0]!r}. It has: {', '.join(variants)}")
-    origin = arguments.origin or workspace.settings.origin
-    site = Site(workspace.tree(), workspace.options, origin, prefer_project=False)
+    origin, tree = arguments.origin or workspace.settings.origin, workspace.tree()
+    site = Site(tree, workspace.options, origin, prefer_project=False)
     if arguments.swap_rule:
         site = Site(swapped(site, inventory, arguments.swap_rule), workspace.options, origin, site)
     batches = [batch_of(page, inventory) for page in inventory.pages]
     async with Studio() as studio:
-        return await capture(studio, site, batches, [variants[name] for name in wanted], progress=progress)
+        snapshot = await capture(studio, site, batches, [variants[name] for name in wanted], progress=progress)
+    tree.require_unchanged()
+    return snapshot

@@ -78,10 +78,8 @@ class Analyst:
             try:
                 encoded = await self._on_thread(partial(self._update, changed, must_list, buffers))
             except Exception:
-                self.analysis, self._must_list = (
-                    Analysis(self.tree, self.workspace.options),
-                    True,
-                )  # it may be half updated
+                self.analysis = Analysis(self.tree, self.workspace.options)  # the old one may be half updated
+                self._must_list = True
                 raise
             if not self._changed:  # else these are for text that has changed already
                 typed, self._typed = self._typed, set()
@@ -92,12 +90,9 @@ class Analyst:
                 self._thread.submit(self._store)
 
     def _cached(self) -> Encoded | None:
-        stored = self.workspace.cache.read_if_fresh("editor")
-        return (
-            None
-            if stored is None
-            else encode(convert(stored, list[Finding]), self.documents, self.analysis.sources.text)
-        )
+        if (stored := self.workspace.cache.read_if_fresh("editor")) is None:
+            return None
+        return encode(convert(stored, list[Finding]), self.documents, self.analysis.sources.text)
 
     def _store(self) -> None:
         disk = self.workspace.tree()

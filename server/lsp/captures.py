@@ -70,12 +70,25 @@ class Captures:
         self.client.spawn(self._run("Capturing styles", work))
 
     def request(self, tree: DiskTree, is_save: bool) -> "asyncio.Task[None]":
+        async def work(progress: Progress) -> Outcome:
+            present = tree
+            while True:
+                outcome = await self.monitor.check(present, progress)
+                if not present.outdated():
+                    return outcome
+                present = self.workspace.tree()
+
         if self._newest:
             self._newest.cancel()
-        self._newest = self.client.spawn(
-            self._run("Capturing styles", lambda progress: self.monitor.check(tree, progress), is_save)
-        )
+        self._newest = self.client.spawn(self._run("Capturing styles", work, is_save))
         return self._newest
+
+    def forget(self) -> None:
+        """The files have changed, and no capture will follow."""
+        if self.outcome:
+            self.outcome = None
+            self.publish(Tracked())
+            self.status("ready", "Files have changed since the last capture")
 
     async def record(self) -> None:
         if self._newest:
@@ -106,6 +119,8 @@ class Captures:
                 outcome = await work(report)
                 tracked = await asyncio.to_thread(self._findings, outcome)
                 report(1, 1, outcome.summary)
+            if outcome.current.site.tree is self.monitor.opened and self._newest:
+                return  # the files have changed since they were opened
             self.outcome, self.failure = outcome, ""
             self.publish(tracked)
             self.status("changed" if outcome.changed else "ready", outcome.summary)

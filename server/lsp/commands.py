@@ -9,7 +9,6 @@ from lsprotocol import types
 
 from tiebreak.capture.errors import Failure
 from tiebreak.capture.site import Site
-from tiebreak.capture.storage import write_atomically
 from tiebreak.cascade.text import counted
 from tiebreak.server.fixing import plan_fixes
 from tiebreak.server.inventory_file import create_inventory, update_inventory
@@ -50,9 +49,9 @@ async def _record_shifts(folder: Folder, uri: str = "", page: str = "") -> None:
 
 async def _show_changes(folder: Folder, uri: str = "", cause: int = 0) -> None:
     text = views.as_text([item for item in views.changes(folder) if item.get("id") == f"{uri}#{cause}"])
-    if folder.client.can("window.show_document.support"):
-        write_atomically(path := Path(folder.workspace.cache.folder, "changes.txt"), text.encode())
-        folder.client.ask(types.WINDOW_SHOW_DOCUMENT, types.ShowDocumentParams(path.as_uri()))
+    can_show = folder.client.can("window.show_document.support")
+    if can_show and (path := folder.workspace.cache.write_text("changes.txt", text)):
+        folder.client.ask(types.WINDOW_SHOW_DOCUMENT, types.ShowDocumentParams(Path(path).as_uri()))
     else:
         folder.client.show(INFO, "\n".join(text.splitlines()[:40]))
 

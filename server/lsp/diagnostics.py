@@ -78,7 +78,10 @@ class Publisher:
             self.client.ask(types.WORKSPACE_DIAGNOSTIC_REFRESH)
 
     def _push(self, file: str, items: list[Raw]) -> None:
-        self._pushed.add(file) if items else self._pushed.discard(file)
+        if items:
+            self._pushed.add(file)
+        else:
+            self._pushed.discard(file)
         self.client.notify(
             types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, {"uri": self.documents.uri_of(file), "diagnostics": items}
         )

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable
 
 from tiebreak.capture.errors import Failure
-from tiebreak.capture.stamps import stamp
 from tiebreak.capture.tree import SOURCE_SUFFIXES, DiskTree, Tree
 from tiebreak.cascade.findings import Finding
 from tiebreak.server.lsp.analyst import Analyst
@@ -13,14 +12,13 @@ from tiebreak.server.lsp.captures import Captures
 from tiebreak.server.lsp.client import ERROR, Client
 from tiebreak.server.lsp.diagnostics import Encoded, Publisher, encode
 from tiebreak.server.lsp.documents import Documents
+from tiebreak.server.lsp.ledger import Ledger
 from tiebreak.server.lsp.tracking import Tracked
 from tiebreak.server.lsp.watching import Watcher
 from tiebreak.server.root import SETTINGS_FILES, find_root
 from tiebreak.server.settings import Settings
-from tiebreak.server.shift_reports import SUFFIXES, ShiftReports
+from tiebreak.server.shift_reports import ShiftReports
 from tiebreak.server.workspace import Workspace
-
-_GIT_LOG = ".git/logs/HEAD"  # changes with every commit and checkout
 
 
 class Folder:
@@ -35,7 +33,6 @@ class Folder:
         self._must_read = False
         self._known_count = 0
         self._moved: set[str] = set()  # slow findings that typing has moved, to publish with the next static ones
-        self._ignored: set[str] = set()  # folders that have been seen, and may be left unlisted
         self._load(None)
 
     def _load(self, opened: Tree | None) -> None:
@@ -47,13 +44,7 @@ class Folder:
             self.workspace = Workspace(self.root, False, Settings())
         tree = self.workspace.tree()
         frozen = tree.frozen()
-        settings = self.workspace.settings
-        self._listing = tree.paths()
-        self._seen = tree.stamps | self.workspace.stamps
-        self._seen |= {
-            path: stamp(self.workspace.root / path) for path in (settings.inventory, settings.baseline, _GIT_LOG)
-        }
-        self._walked = tree.folders
+        self._ledger = Ledger(self.workspace, tree)
         self.analyst = Analyst(self.workspace, self.documents, tree, self._publish_static)
         self.captures = Captures(
             self.workspace, self.documents, opened or Tree(frozen.texts, behind=self.tree()), self._publish_drift
@@ -68,7 +59,10 @@ class Folder:
             "ready", "Ready" if self.client.preferences.trusted else "Untrusted folder: static findings only"
         )
         if self._captures_by_itself and self.workspace.inventory_path.exists():
-            self.captures.request(self.tree(), False) if is_reload else self.captures.warm_up(self.analyst.settled)
+            if is_reload:
+                self.captures.request(self.tree(), is_save=False)
+            else:
+                self.captures.warm_up(self.analyst.settled)
         self.client.spawn(self._watch())
 
     async def stop(self) -> None:
@@ -82,7 +76,7 @@ class Folder:
 
     def tree(self) -> DiskTree:
         """The files on disk now."""
-        return self.workspace.tree(self._listing)
+        return self.workspace.tree(self._ledger.listing)
 
     def findings_in(self, path: str) -> Iterable[tuple[Finding, Tracked]]:
         return ((each, group) for group in self.slow.values() for each in group.findings if each.span.file == path)
@@ -117,64 +111,40 @@ class Folder:
             self.client.ask("workspace/codeLens/refresh")
 
     def saved(self, path: str) -> None:
-        self._seen.pop(path, None)
         self.changed_on_disk({os.path.join(self.root, path)}, is_save=True)
 
     def _look_again(self) -> None:
-        self.changed_on_disk({os.path.join(self.root, path) for path in self._seen if path and not path.endswith("/")})
+        self.changed_on_disk(self._ledger.files())
         self.read_reports()
 
     def changed_on_disk(self, absolute: set[str], is_save: bool = False) -> None:
-        settings, known = self.workspace.settings, self.analyst.tree.stamps
-        changed, must_list = set(), False
-        for path in (os.path.relpath(each, self.root).replace(os.sep, "/") for each in absolute):
-            now = stamp(os.path.join(self.root, path))
-            is_folder = os.path.isdir(os.path.join(self.root, path)) or f"{path}/" in self._walked
-            if is_folder or path.lower().endswith(SUFFIXES) or settings.shifts.reports:
-                self.read_reports()
-            if is_folder:
-                must_list |= path != "." and (f"{path}/" in self._walked) != bool(now) and path not in self._ignored
-                self._ignored.add(path) if now else self._ignored.discard(path)
-            elif now != self._seen.get(path, -1 if is_save else known.get(path, 0)):
-                if path in self._seen or path in known or path.lower().endswith((*SOURCE_SUFFIXES, ".gitignore")):
-                    self._seen[path] = now
-                    changed.add(path)
-                    must_list |= path.endswith(".gitignore") or (
-                        path.lower().endswith(SOURCE_SUFFIXES) and bool(now) != bool(known.get(path))
-                    )
-        if not changed.isdisjoint((*SETTINGS_FILES, settings.accepted)):
+        news = self._ledger.notice(absolute, self.analyst.tree.stamps, is_save)
+        if not news.files.isdisjoint((*SETTINGS_FILES, self.workspace.settings.accepted)):
             self.client.spawn(self._reload())
             return
-        if must_list:
-            self._list_again()
-        sources = changed - {settings.inventory, settings.baseline, _GIT_LOG}
+        if news.must_list:
+            self._ledger.list(self.workspace.tree())
+            self.client.spawn(self._watch())
+            self.analyst.note(set(), must_list=True)
+        sources = news.files - self._ledger.references
         for path in sources - self.documents.texts.keys():
             self.edited(path, is_typed=False)
-        if must_list:
-            self.analyst.note(set(), must_list=True)
-        if sources and self.slow["shifts"].findings:
+        if news.may_be_report or (sources and self.slow["shifts"].findings):
             self.read_reports()
-        if self._captures_by_itself and self._is_worth_capturing(
-            changed,
-        ):
-            self.captures.request(self.tree(), is_save)
+        if self._is_worth_capturing(news.files):
+            if self._captures_by_itself:
+                self.captures.request(self.tree(), is_save)
+            else:
+                self.captures.forget()
 
     def _is_worth_capturing(self, changed: set[str]) -> bool:
         """A project with no inventory starts a browser only once a sheet or a page changes."""
-        outcome, settings = self.captures.outcome, self.workspace.settings
+        settings = self.workspace.settings
         is_style = any(path.lower().endswith((".css", ".html", ".htm")) for path in changed)
-        is_active = outcome is not None or self.workspace.inventory_path.exists()
-        is_used = any(
-            path in (settings.inventory, settings.baseline, _GIT_LOG) or path.lower().endswith(SOURCE_SUFFIXES)
-            for path in changed
-        )
+        is_active = self.captures.outcome is not None or self.workspace.inventory_path.exists()
+        is_used = any(path in self._ledger.references or path.lower().endswith(SOURCE_SUFFIXES) for path in changed)
         is_own_record = changed <= {settings.inventory, settings.baseline} and self.captures.monitor.is_up_to_date
         return (is_style or (is_active and is_used)) and not is_own_record
-
-    def _list_again(self) -> None:
-        tree = self.workspace.tree()
-        self._listing, self._walked = tree.paths(), tree.folders
-        self.client.spawn(self._watch())
 
     async def _reload(self) -> None:
         captures = self.captures
@@ -186,11 +156,8 @@ class Folder:
         await captures.stop()
 
     async def _watch(self) -> None:
-        known = {*self._seen, *list(self.analyst.tree.stamps)}
-        folders = {
-            os.path.join(self.root, os.path.dirname(path)) for path in (*known, *self._walked)
-        } | self.reports.folders
-        await self._watcher.watch({os.path.normpath(folder) for folder in folders})
+        reports = set(map(os.path.normpath, self.reports.folders))
+        await self._watcher.watch(self._ledger.watched(list(self.analyst.tree.stamps)) | reports)
 
     def read_reports(self) -> None:
         self._must_read = True
@@ -204,5 +171,5 @@ class Folder:
         while self._must_read:
             self._must_read = False
             self.reports.use(self.tree())
-            self._publish_slow("shifts", await asyncio.to_thread(read, self.reports, self._walked))
+            self._publish_slow("shifts", await asyncio.to_thread(read, self.reports, self._ledger.folders))
             self.client.spawn(self._watch())

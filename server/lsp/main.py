@@ -113,14 +113,10 @@ class Server:
 
     def initialize(self, params: types.InitializeParams) -> None:
         self.client.meet(params)
-        root = self.lsp.workspace.root_uri
-        for uri in (
-            [folder.uri for folder in params.workspace_folders or ()] or [root]
-            if root or params.workspace_folders
-            else ()
-        ):
+        named = [folder.uri for folder in params.workspace_folders or ()] or [self.lsp.workspace.root_uri or ""]
+        for uri in filter(None, named):
             self.has_workspace = True
-            self._add_folder(uri or "")
+            self._add_folder(uri)
 
     def initialized(self, _: object) -> None:
         for folder in self.folders:

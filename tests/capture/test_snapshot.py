@@ -14,6 +14,7 @@ from msgspec import convert
 from benchmarks import make_site
 from tests.support.captures import run_edits, site_of
 from tests.support.edits import Editing
+from tests.support.processes import alive
 from tests.support.projects import ROOT, tiebreak, write
 from tiebreak.capture.baseline import dump, hashes
 from tiebreak.capture.browser import find_browser
@@ -227,4 +228,4 @@ def test_a_dead_browser_is_replaced(run, sign):
 
     first, second, started = run(twice())
     assert hashes(first) == hashes(second)
-    assert [p for p in psutil.wait_procs(started, 5)[1] if p.status() != psutil.STATUS_ZOMBIE] == []
+    assert alive(started) == []

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from tests.support.lsp import PULL, Editor
+from tests.support.processes import alive
 from tests.support.projects import DATA, commit, edit, git, tiebreak, write
 
 SHEET, BASELINE = "css/components.css", "tests/css_snapshot/baseline.json"
@@ -70,7 +71,7 @@ def test_the_whole_loop(shop):
         started = psutil.Process(editor.process.pid).children(recursive=True)
     tiebreak("snapshot", "--no-cache", cwd=shop)
     assert started
-    assert [each for each in psutil.wait_procs(started, 10)[1] if each.status() != psutil.STATUS_ZOMBIE] == []
+    assert alive(started) == []
 
 
 @pytest.mark.parametrize(("encoding", "column"), [("utf-8", 19), ("utf-16", 16)])
