@@ -1,4 +1,4 @@
-"""Tests the built extension in real VS Code, and the documented set-up in Neovim. Needs micromamba.
+"""Tests the built extension in real VS Code, and the documented set-ups in Neovim and Helix. Needs micromamba.
 
 With --screenshots, also writes the pictures in docs/images.
 """
@@ -12,21 +12,11 @@ from environment import ROOT, TOOLS, install_browser, install_python_packages, r
 
 EDITORS = TOOLS / "editors"
 
-if not all((EDITORS / "bin" / name).exists() for name in ("code-server", "nvim")):
+if not all((EDITORS / "bin" / name).exists() for name in ("code-server", "nvim", "hx")):
     if not shutil.which("micromamba"):
         sys.exit("These tests install their editors with micromamba, which was not found.")
-    run(
-        "micromamba",
-        "create",
-        "--yes",
-        "--quiet",
-        "--prefix",
-        EDITORS,
-        "-c",
-        "conda-forge",
-        "code-server",
-        "nvim>=0.11",
-    )
+    packages = ["code-server", "nvim>=0.11", "helix"]
+    run("micromamba", "create", "--yes", "--quiet", "--prefix", EDITORS, "-c", "conda-forge", *packages)
 install_python_packages()
 install_browser()
 build()

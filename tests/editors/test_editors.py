@@ -1,4 +1,4 @@
-"""The built extension in real VS Code, and the documented set-up in real Neovim."""
+"""The built extension in real VS Code, and the documented set-ups in real Neovim and Helix."""
 
 import json
 import os
@@ -7,13 +7,15 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import pexpect
 import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.projects import ROOT, edit, tiebreak, write
+from tests.support.projects import ROOT, commit, edit, tiebreak, write
 from tiebreak.capture.browser import find_browser
 
 pytestmark = [pytest.mark.editor, pytest.mark.timeout(600)]
@@ -25,16 +27,38 @@ SETTINGS = {
     "chat.disableAIFeatures": True,
     "editor.minimap.enabled": False,
     "editor.fontSize": 15,
+    "security.workspace.trust.startupPrompt": "never",
     "files.autoSave": "off",
     "editor.quickSuggestions": {"other": "off"},
 }
 
 
+def configure(tmp_path, settings):
+    files = {
+        "data/User/settings.json": SETTINGS,
+        "data/Machine/settings.json": settings,
+        "config.yaml": {"auth": "none"},
+    }
+    write(tmp_path, {name: json.dumps(content) for name, content in files.items()})
+
+
 @pytest.fixture
 def code(shop, tmp_path):
-    """VS Code with the shop open. No `tiebreak` is on its PATH, so the extension must set up its own."""
     tiebreak("snapshot", "--write-baseline", cwd=shop)
-    write(tmp_path, {"data/User/settings.json": json.dumps(SETTINGS), "config.yaml": "auth: none"})
+    configure(tmp_path, {})
+    yield from vs_code(shop, tmp_path, "--disable-workspace-trust")
+
+
+@pytest.fixture
+def bare_code(shop, tmp_path):
+    """With no Python, and a folder that is not trusted yet."""
+    configure(tmp_path, {"tiebreak.python": "missing"})
+    write(shop, {".vscode/settings.json": json.dumps({"tiebreak.path": f"{OWN_BIN}/tiebreak"})})
+    yield from vs_code(shop, tmp_path)
+
+
+def vs_code(shop, tmp_path, *flags):
+    """VS Code with the shop open. No `tiebreak` is on its PATH, so the extension must set up its own."""
     path = os.pathsep.join([str(EDITORS), *(each for each in os.environ["PATH"].split(os.pathsep) if each != OWN_BIN)])
     environment = os.environ | {"PATH": path, "EXTENSIONS_GALLERY": "{}"}
     command = [EDITORS / "code-server", "--config", tmp_path / "config.yaml", "--user-data-dir", tmp_path / "data"]
@@ -42,13 +66,7 @@ def code(shop, tmp_path):
     subprocess.run([*command, "--install-extension", ROOT / "vscode-client/tiebreak.vsix"], check=True, env=environment)
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = free.getsockname()
-    flags = [
-        "--disable-telemetry",
-        "--disable-update-check",
-        "--disable-workspace-trust",
-        "--bind-addr",
-        "{}:{}".format(*address),
-    ]
+    flags += ("--disable-telemetry", "--disable-update-check", "--bind-addr", "{}:{}".format(*address))
     server = psutil.Popen([*command, *flags], env=environment)
     try:
         for _ in range(300):
@@ -83,9 +101,14 @@ def go_to(page, file, line, column):
     expect(page.locator(".statusbar")).to_contain_text(f"Ln {line}, Col {column}")
 
 
-def hover(page):
-    choose(page, ">Show or Focus Hover", "Show or Focus Hover")
-    return page.locator(".monaco-hover:visible")
+def hover_shows(page, text):
+    """A hover holds the diagnostics of the moment it opened, so it is opened again if they were late."""
+    for is_last in (False, False, True):
+        choose(page, ">Show or Focus Hover", "Show or Focus Hover")
+        with suppress(*[] if is_last else [AssertionError]):
+            return expect(page.locator(".monaco-hover:visible")).to_contain_text(text, timeout=5000)
+        page.keyboard.press("Escape")
+    return None
 
 
 def photograph(page, name):
@@ -100,7 +123,7 @@ def test_vs_code(code, shop):
     choose(code, ">Notifications: Clear All", "Clear All")
     go_to(code, "components.css", 30, 5)
     expect(code.locator(".squiggly-warning")).to_have_count(1)
-    expect(hover(code)).to_contain_text("only because sale.css loads after components.css")
+    hover_shows(code, "only because sale.css loads after components.css")
     photograph(code, "tie")
 
     go_to(code, "components.css", 13, 18)
@@ -113,10 +136,10 @@ def test_vs_code(code, shop):
     expect(sidebar).to_contain_text("article.card")
     expect(sidebar).to_contain_text("1. css/tokens.css")
     go_to(code, "components.css", 13, 5)
-    expect(hover(code)).to_contain_text("14px → 2px on 3 elements")
+    hover_shows(code, "14px → 2px on 3 elements")
     photograph(code, "drift")
     go_to(code, "components.css", 10, 3)
-    expect(hover(code)).to_contain_text(re.compile(r"Bench hash \(bench\): baseline \w{16}, current \w{16}, changed"))
+    hover_shows(code, re.compile(r"Bench hash \(bench\): baseline \w{16}, current \w{16}, changed"))
     photograph(code, "hover")
 
     go_to(code, "components.css", 13, 5)
@@ -128,9 +151,19 @@ def test_vs_code(code, shop):
 
     choose(code, ">Notifications: Clear All", "Clear All")
     go_to(code, "index.html", 19, 12)
-    expect(hover(code)).to_contain_text("moved 40px down")
+    hover_shows(code, "moved 40px down")
     expect(code.locator(".monaco-hover:visible img")).to_be_visible()
     photograph(code, "shift")
+    go_to(code, "sale.css", 7, 2)
+    code.keyboard.press("Control+.")
+    expect(code.locator(".action-widget").first).to_contain_text("Merge")
+    photograph(code, "refactor")
+    code.keyboard.press("Enter")
+    expect(code.locator(".squiggly-info")).to_have_count(0)
+    choose(code, ">File: Save All Files", "Save All")
+    expect(code.locator(".tab.dirty")).to_have_count(0)
+    assert ".card {" not in (shop / "css/sale.css").read_text()
+
     choose(code, ">Tiebreak: Restart", "Restart")
     expect(status).to_contain_text("Tiebreak: starting")
     expect(status).to_contain_text("Tiebreak: no change")
@@ -139,6 +172,28 @@ def test_vs_code(code, shop):
     choose(code, ">Tiebreak: Show the Diff Report", "Diff Report")
     report = code.frame_locator("iframe.webview").frame_locator("#active-frame")
     expect(report.locator("h2")).to_contain_text("css/tokens.css:7")
+
+
+def test_vs_code_without_python_trust_or_a_browser(bare_code, tmp_path):
+    code, status = bare_code, bare_code.locator(".statusbar")
+    message = code.locator(".notification-toast", has_text="needs Python 3.11")
+    message.get_by_role("button", name="Choose a Python").click(timeout=60_000)
+    expect(code.locator(".settings-editor")).to_contain_text("Tiebreak: Python")
+    code.keyboard.press("Escape")
+
+    configure(tmp_path, {"tiebreak.path": f"{OWN_BIN}/tiebreak", "tiebreak.browser": "missing"})
+    expect(status.get_by_label("Untrusted folder: static findings only").first).to_be_visible()
+    go_to(code, "components.css", 30, 5)
+    expect(code.locator(".squiggly-warning")).to_have_count(1)
+
+    choose(code, ">Workspaces: Manage Workspace Trust", "Workspace Trust")
+    code.get_by_role("button", name="Trust", exact=False).filter(has_text=re.compile("^Trust$")).click()
+    expect(status).to_contain_text("Tiebreak: no browser")
+    message = code.locator(".notification-toast", has_text="The browser missing was not found")
+    message.get_by_role("button", name="Choose a Browser").click()
+    expect(code.locator(".settings-editor")).to_contain_text("Tiebreak: Browser")
+    configure(tmp_path, {"tiebreak.path": f"{OWN_BIN}/tiebreak"})
+    expect(status).to_contain_text("Tiebreak: no change")
 
 
 SCENARIO = """
@@ -163,3 +218,21 @@ def test_neovim(shop, tmp_path):
     command = [EDITORS / "nvim", "--headless", "-u", tmp_path / "init.lua", "-l", tmp_path / "scenario.lua"]
     result = subprocess.run(command, cwd=shop, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_helix(shop, tmp_path):
+    [set_up] = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/editors.md").read_text(), re.S)
+    write(tmp_path, {"helix/languages.toml": set_up})
+    environment = os.environ | {"PATH": OWN_BIN + os.pathsep + os.environ["PATH"], "TERM": "xterm"}
+    environment |= {"XDG_CONFIG_HOME": str(tmp_path)}
+    commit(shop)
+    helix = pexpect.spawn(str(EDITORS / "hx"), ["css/components.css:30:5"], cwd=shop, env=environment)
+    try:
+        helix.setwinsize(50, 200)
+        helix.expect("sale\\.css")
+        helix.send("13ggxsvar..-radius.\rc2px\x1b")
+        time.sleep(0.2)  # or the escape is read as Alt
+        helix.send(":w\r")
+        helix.expect("style-drift")
+    finally:
+        helix.close(force=True)

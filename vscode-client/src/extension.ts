@@ -7,6 +7,11 @@ import { type Item, Tree } from "./tree";
 
 const FILES = "**/*.{css,scss,sass,less,html,htm,xhtml,jinja,jinja2,j2,djhtml,njk,twig,php,erb,js,jsx,ts,tsx,mjs,cjs,mts,vue,svelte}";
 
+/** Settings that name a program belong to the machine, so a remote window keeps them on a tab of their own. */
+function openSetting(query: string): Thenable<unknown> {
+  return vscode.commands.executeCommand(`workbench.action.open${vscode.env.remoteName ? "Remote" : ""}Settings`, { query });
+}
+
 class Extension {
   private readonly log = vscode.window.createOutputChannel("Tiebreak");
   private readonly status = new StatusBar();
@@ -112,7 +117,7 @@ class Extension {
     this.hasOfferedBrowser = true;
     this.log.appendLine(message);
     const choice = await vscode.window.showWarningMessage(`Tiebreak: ${message}`, "Download Chromium", "Choose a Browser");
-    if (choice === "Choose a Browser") await vscode.commands.executeCommand("workbench.action.openSettings", "tiebreak.browser");
+    if (choice === "Choose a Browser") await openSetting("tiebreak.browser");
     if (choice !== "Download Chromium") return;
     const options = { location: vscode.ProgressLocation.Notification, title: "Downloading Chromium" };
     await vscode.window.withProgress(options, () => this.installer.run(server, "install-browser")).then(
@@ -128,7 +133,7 @@ class Extension {
       error instanceof MissingPython
         ? {
             "Get Python": () => vscode.env.openExternal(vscode.Uri.parse("https://www.python.org/downloads/")),
-            "Choose a Python": () => vscode.commands.executeCommand("workbench.action.openSettings", "tiebreak.python"),
+            "Choose a Python": () => openSetting("tiebreak.python"),
           }
         : { "Show the Log": () => this.log.show(), "Try Again": () => this.restart() };
     const lastLine = error.message.trim().split("\n").at(-1) ?? "";
