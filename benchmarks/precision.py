@@ -12,6 +12,7 @@ import sys
 from collections import Counter, defaultdict
 
 from msgspec import json
+from msgspec.structs import replace
 
 from benchmarks.common import PACKAGES, admin_lte, npm, scratch_folder
 from tests.support.cascades import Oracle
@@ -97,14 +98,17 @@ PAGE = """([rules, forcing, source]) => {
     return true; };
   window.probe = {
     mount,
-    swap({ loser, text, winner, box, name, hosts }) {
+    swap({ loser, text, winner, box, names, hosts }) {
       if (!leaves[loser] || !leaves[winner]) return "rule dropped";
       const isStaged = () => hosts.every((host) => subject.matches(forced(host)));
-      for (const node of window.toggled ? window.hosts : []) // on the nearest element where it makes both match
-        if (!isStaged() && !node.classList.contains(toggled)) node.classList.add(toggled), isStaged() || node.classList.remove(toggled);
+      for (const node of window.toggled ? window.hosts : []) { // on the nearest element where it makes both match
+        const kept = node.getAttribute("class");
+        if (!isStaged()) node.classList.add(toggled);
+        if (!isStaged()) kept === null ? node.removeAttribute("class") : node.setAttribute("class", kept);
+      }
       if (!isStaged()) return "not staged";
-      const before = read(subject, box, name);
-      return exchanged(loser, text, winner, () => read(subject, box, name)) !== before ? "confirmed" : "same value";
+      const values = () => names.map((name) => read(subject, box, name)).join(), before = values();
+      return exchanged(loser, text, winner, values) !== before ? "confirmed" : "same value";
     },
     all() {
       finish();
@@ -157,7 +161,7 @@ class Stage:
     """One cascade, loaded in Chromium."""
 
     def __init__(self, analysis, cascade, oracle):
-        self.analysis, self.oracle = analysis, oracle
+        self.analysis, self.oracle, self.session = analysis, oracle, None
         sheets = [(load, analysis.index.sheets[load.sheet]) for load in cascade.loads]
         self.rules = [(load, rule) for load, sheet in sheets for block in sheet.blocks for rule in block.rules]
         self.number = {rule: number for number, (_, rule) in enumerate(self.rules)}
@@ -207,6 +211,14 @@ class Stage:
         tree = self.tree(self.analysis.subjects.forest.lineage(element)[-1], subject)
         return tree if tree["tag"] == "html" else {"tag": "html", "children": [{"tag": "body", "children": [tree]}]}
 
+    async def touch(self, is_on):
+        """Emulation ends with the session that began it."""
+        if self.session:
+            await self.session.detach()
+        self.session = await self.oracle.page.context.new_cdp_session(self.oracle.page) if is_on else None
+        if self.session:
+            await self.session.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+
     async def swap(self, tie):
         """Stages the situation that the finding names, and moves the loser after the winner."""
         values, page = example(tie.situation), self.oracle.page
@@ -219,6 +231,7 @@ class Stage:
             reduced_motion=values.get("prefers-reduced-motion", "no-preference"),
             forced_colors=values.get("forced-colors", "none"),
         )
+        await self.touch(values.get("pointer") == "coarse" or values.get("hover") == "none")
         targets = [bench_target(serialize(each.candidate.match.selector)) for each in (tie.loser, tie.winner)]
         if any(isinstance(each, str) for each in targets):
             return "not staged"
@@ -227,27 +240,45 @@ class Stage:
             "winner": self.number[tie.winner.rule],
             "text": tie.loser.declaration.text,
         }
-        question = pair | {"box": targets[0].pseudo, "name": tie.longhand, "hosts": [each.verify for each in targets]}
-        trees = (
-            [tree for each in targets for tree in each.trees]
-            if tie.element is None
-            else [self.page_of(tie.element, tie.element)]
+        names = [name for name in tie.loser.declaration.longhands if name in tie.winner.declaration.longhands]
+        hosts = [each.verify for each in targets]
+        question = pair | {"box": targets[0].pseudo, "names": [tie.longhand, *names], "hosts": hosts}
+        toggles = [each for each in self.analysis.linked.toggles if values.get(f".{each.name}") and each.target]
+        verdict, trees = (
+            "not staged",
+            (
+                [placed for each in targets for tree in each.trees for placed in placings(tree)]
+                if tie.element is None
+                else [self.page_of(tie.element, tie.element)]
+            ),
         )
         for tree in trees:
             await self.call("mount", tree)
             states = [name for name, value in values.items() if name[0] in ":." and value and tie.element is not None]
             levels = {name: ["focus-within", "focus", "focus-visible"][: int(values[name])] for name in states}
             parts = [each.trees[0] for each in targets] if targets[0].pseudo else []
-            await page.evaluate(ENACT, [states, levels, FORCE, json.encode(parts).decode()])
-            if (verdict := await self.call("swap", question)) != "not staged":
-                return verdict
-        return "not staged"
+            await page.evaluate(
+                ENACT, [states, levels, FORCE, json.encode(parts).decode(), [each.target for each in toggles]]
+            )
+            if (answer := await self.call("swap", question)) == "confirmed":
+                return answer
+            verdict = verdict if answer == "not staged" else answer
+        return verdict
 
 
-ENACT = """([states, levels, prefix, parts]) => {
+def placings(tree):
+    """A built tree as it is, and with its outermost element as the body, which stronger rules may ask for."""
+    yield tree
+    body = next((each for each in tree.children if each.tag == "body"), None)
+    if body and len(body.children) == 1:
+        yield replace(tree, children=[replace(body.children[0], tag="body")])
+
+
+ENACT = """([states, levels, prefix, parts, targets]) => {
   for (const [, name, value] of parts.matchAll(/"(data-tiebreak-part)":"([^"]*)"/g)) subject.setAttribute(name, value);
   const lineage = [];
   for (let node = subject; node; node = node.parentElement) lineage.push(node);
+  for (const box of subject.parentElement?.querySelectorAll("input") ?? []) box.checked = false;
   for (const state of states.filter((each) => each[0] === ":")) {
     const [name, where] = state.slice(1).split(" on ");
     const near = where ? lineage.flatMap((node) => [node, ...(node.parentElement?.children ?? [])]) : [subject];
@@ -263,6 +294,7 @@ ENACT = """([states, levels, prefix, parts]) => {
   }
   window.hosts = lineage.flatMap((node) => [node, node.previousElementSibling]).filter(Boolean);
   window.toggled = states.find((each) => each[0] === ".")?.slice(1);
+  for (const target of targets) try { document.querySelectorAll(target).forEach((node) => node.classList.add(toggled)); } catch {}
 }"""
 
 
@@ -320,6 +352,7 @@ async def measure(name, root, oracle):
                         :230
                     ]
                 )
+        await stage.touch(False)
     missed = [pair for pair in seen if pair not in reported]
     for loser, winner in missed:
         print(f"  missed: {seen[loser, winner]}: {loser.branches[0].text} < {winner.branches[0].text}")

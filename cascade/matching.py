@@ -1,7 +1,7 @@
 """Which of a project's elements a selector matches, worked out on sets of elements."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 from itertools import chain
 from math import inf
 
@@ -29,25 +29,33 @@ class Match(Struct, frozen=True, cache_hash=True):
     proximity: float = inf  # generations up to the nearest scope root
 
 
+def _page_wide(toggles: Collection[Toggle]) -> set[str]:
+    """The classes that scripts add to the page itself, and to no other element that they name."""
+    on_page = {each.name for each in toggles if each.target in ("html", "body")}
+    return on_page - {each.name for each in toggles if each.target not in ("html", "body", "")}
+
+
 class Matcher:
     """Returned sets are shared, and must not be changed.
 
     A selector matches `surely` if it does in every state, and otherwise it is enough that some state will do.
     """
 
-    def __init__(self, forest: Forest, toggles: Iterable[Toggle] = (), whole: "Matcher | None" = None) -> None:
+    def __init__(self, forest: Forest, toggles: Collection[Toggle] = (), whole: "Matcher | None" = None) -> None:
         """`whole` is for the project that this forest is a part of, where a script's target may be instead."""
         self.forest = forest
         self._memo: dict[object, set[int]] = {}
         self._gains: dict[str, set[int]] = {}  # all the elements that have a class, once a script has added it
         self._roaming = ""  # a class that a script has added to we know not what
         self._toggled: dict[str, Matcher] = {}  # for each class that scripts add, the project with it added
+        unplaced: set[str] = set()
         for toggle in toggles:
             world, found = self._toggled.setdefault(toggle.name, Matcher(forest)), self.select(toggle.target)
             world._gains[toggle.name] = world._named(Simple(".", toggle.name)) | found
-            if toggle.name in whole.roaming if whole else not found:
-                world._roaming = toggle.name
-        self.roaming: set[str] = {name for name, world in self._toggled.items() if world._roaming}
+            unplaced.update(() if found else [toggle.name])
+        self.roaming: set[str] = whole.roaming if whole else unplaced - _page_wide(toggles)
+        for name in self.roaming:
+            self._toggled[name]._roaming = name
 
     def select(self, selector_list: str) -> set[int]:
         selectors = (parse_selector(selector_list[start:end]) for start, end in comma_separated(selector_list))

@@ -15,6 +15,7 @@ from tiebreak.cascade.text import Lines, Span
 REFERENCE = re.compile(r"/\*[#@]\s*sourceMappingURL=(\S+?)\s*\*/\s*\Z")
 _DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _CONSTRUCT = re.compile(r"(?:[#@]\{[^}\n]*\}|[^;{}\r\n])*")
+_COMMENT_TAIL = re.compile(r"(?:(?!/\*)[^\n]){0,200}?\*/")
 _FIRST_WORD = re.compile(r"[\w-]*")
 
 
@@ -46,12 +47,17 @@ class SourceMap:
         self.origins: dict[tuple[int, int], tuple[int, int, int]] = {}
         source = line = column = 0
         for built_line, segments in enumerate(data.mappings.split(";")):
-            built_column = 0
+            built_column = self._uncounted(built_line) if segments.startswith("A") else 0
             for numbers in map(_segment, segments.split(",") if segments else ()):
                 built_column += numbers[0]
                 if len(numbers) >= 4:
                     source, line, column = source + numbers[1], line + numbers[2], column + numbers[3]
                     self.origins[built_line, built_column] = source, line, column
+
+    def _uncounted(self, line: int) -> int:
+        """clean-css counts columns from the end of a comment that began on an earlier line, such as a licence."""
+        tail = _COMMENT_TAIL.match(self.sheet.text, self.built.offset(line, 0))
+        return self.built.position(tail.end())[1] if tail else 0
 
     def _find(self, name: str, root: str, file: str) -> str:
         resolver = self.sources.resolver

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from tiebreak.cascade.forest import Forest
-from tiebreak.cascade.logic import ALWAYS, Condition, all_of, any_of, compare, flag, negate
+from tiebreak.cascade.logic import ALWAYS, Condition, all_of, any_of, both, compare, flag, negate
 from tiebreak.cascade.markup import Element
 from tiebreak.cascade.selectors import Selector, Simple, serialize_simple, simples
 
@@ -123,6 +123,8 @@ def _need(simple: Simple, where: str, is_ancestor: bool) -> Condition:
     if name in _OPPOSITES:
         return negate(flag(f":{_OPPOSITES[name]}{where}"))
     own = compare(f":focus{where}", ">=", _FOCUS_LEVELS[name]) if name in _FOCUS_LEVELS else flag(f":{name}{where}")
+    if name == "indeterminate":  # Chromium never shows a box as both
+        return both(own, negate(flag(f":checked{where}")))
     if is_ancestor and name in ("hover", "active", "focus-within"):  # these spread up from the subject
         return any_of((own, _need(simple, "", False)))
     return own

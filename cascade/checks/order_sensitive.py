@@ -170,8 +170,11 @@ def report(declaration: Declaration, found: Sequence[Tie], project: Project) -> 
     ]
     states = sorted(name for name, value in (example(tie.situation) or {}).items() if name[0] in ":." and value)
     when = f", with {' and '.join(map(shorten, conditions + states))}," if conditions + states else ""
-    value = shown_value(tie.winner, tie.longhand)
-    message = f"{tie.longhand} on {subject}{when} is {value} only because {reason(tie.winner, tie.loser)}"
+    # Which longhands differ is not known for a shorthand that cannot be taken apart.
+    is_whole = any(each.value.startswith(f"{each.declaration.name}: ") for each in (tie.winner, tie.loser))
+    name = tie.winner.declaration.name if is_whole else tie.longhand
+    value = shown_value(tie.winner, name)
+    message = f"{name} on {subject}{when} is {value} only because {reason(tie.winner, tie.loser)}"
     is_near = tie.winner.declaration.place.anchor.sheet == tie.loser.declaration.place.anchor.sheet
     identities = tuple(identity(each.loser, each.winner) for each in best)
     return Draft(CODE, "hint" if is_near else "warning", message, declaration.place, tuple(rivals), identities)

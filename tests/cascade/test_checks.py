@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -142,6 +143,29 @@ def test_a_declaration_that_wins_on_another_page_is_not_dead():
 )
 def test_evidence_from_components_and_templates(name, source, expected):
     assert codes(".x{top:0}", ".y{top:1px}", **{name: source}) == expected
+
+
+def test_a_class_for_the_whole_page_is_no_evidence_on_other_elements():
+    script = {"a.js": 'document.body.classList.add("open"); frame.classList.add("open")'}
+    assert codes(".note.wide{top:0}", ".note.open{top:1px}", **script) == []
+    assert codes(".note.wide{top:0}", ".open .note{top:1px}", **script) == TIE
+
+
+def test_a_box_is_never_both_checked_and_indeterminate(run, oracle):
+    page = "<style>:checked{top:0} :indeterminate{top:1px}</style><input type=checkbox checked>"
+    run(oracle.load({"index.html": page}))
+    matches = "(box) => (box.indeterminate = true) && box.matches(':checked:indeterminate')"
+    assert not run(oracle.page.eval_on_selector("input", matches))
+    check({"index.html": page})
+
+
+def test_a_shorthand_that_cannot_be_taken_apart_is_named_whole():
+    project = {
+        "a.css": ".a{background:var(--a)} .b{background:none}",
+        "a.html": '<link rel=stylesheet href=a.css><p class="a b">',
+    }
+    [finding] = findings(analyse(project))
+    assert re.match("background on .* is none only", finding.message)
 
 
 def test_a_class_that_a_script_toggles_can_hold():

@@ -147,3 +147,12 @@ def test_findings_land_on_the_source_of_built_css_unless_its_map_is_stale(source
     assert [analysis.sources.where(each.span) for each in findings(analysis) if each.code == "dead-declaration"] == [
         expected
     ]
+
+
+@pytest.mark.parametrize("mappings", [";AACA,GACE", ";GACA,GACE"], ids=["clean-css", "exact"])
+def test_a_map_may_count_columns_from_the_end_of_a_licence(mappings):
+    mapping = {"version": 3, "sources": ["a.scss"], "mappings": mappings}
+    built = "/*! Licence\n */.a{top:0}.a{top:1px}\n/*# sourceMappingURL=out.css.map */"
+    analysis = analyse({"out.css": built, "out.css.map": json.dumps(mapping), "a.scss": "\n.a {\n  top: 0;\n}"})
+    [dead] = [each for each in findings(analysis) if each.code == "dead-declaration"]
+    assert analysis.sources.where(dead.span) == "a.scss:3"
