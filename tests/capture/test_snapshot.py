@@ -10,11 +10,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import psutil
 import pytest
 from msgspec import convert
+from playwright.async_api import BrowserContext
 
 from benchmarks import make_site
 from tests.support.captures import run_edits, site_of
 from tests.support.edits import Editing
-from tests.support.processes import alive
+from tests.support.processes import Gate, alive
 from tests.support.projects import ROOT, tiebreak, write
 from tiebreak.capture.baseline import dump, hashes
 from tiebreak.capture.browser import find_browser
@@ -37,13 +38,30 @@ def take(run, studio, site, properties, page, variants=(WIDE,), **more):
 
 @pytest.fixture
 def measure(run, studio):
-    def values(css, body, *properties, entry=None, variants=(WIDE,), **more):
+    def values(css, body, *properties, entry=None, variants=(WIDE,), studio=studio, **more):
         site = site_of({"index.html": f"<!doctype html><link rel=stylesheet href=a.css><body>{body}", "a.css": css})
         elements = [{"key": "x", "selector": "#x", **(entry or {})}]
         taken = dump(take(run, studio, site, properties, {"elements": elements}, variants, **more))
         return [value for records in taken["p"].values() for value in records["x"].values()]
 
     return values
+
+
+@pytest.fixture
+def other_machine(run, tmp_path, monkeypatch):
+    """A browser whose own defaults are not those that a capture pins."""
+    flags = "--force-prefers-reduced-motion --force-device-scale-factor=2 --force-high-contrast"
+    Gate(tmp_path / "site", monkeypatch, f'set -- "$@" {flags}')
+    new_page = BrowserContext.new_page
+
+    async def with_the_font_of_macos(context):
+        session = await context.new_cdp_session(page := await new_page(context))
+        await session.send("Page.setFontFamilies", {"fontFamilies": {"standard": "Times"}})
+        return page
+
+    monkeypatch.setattr(BrowserContext, "new_page", with_the_font_of_macos)
+    yield (studio := Studio())
+    run(studio.close())
 
 
 def odd_site():
@@ -93,8 +111,8 @@ def test_incremental_captures_equal_full_ones_and_blame_the_edited_line(run, stu
 
 
 def test_scripts_are_removed_and_handlers_never_run(measure):
-    body = "<script>document.body.className='ran'</script><p id=x></p><svg onload=\"x.className='ran'\"></svg>"
-    assert measure("#x:first-child{z-index:1} .ran #x, #x.ran{z-index:2!important}", body, "z-index") == ["1"]
+    body = "<script>document.body.className='ran'</script><p id=x></p><img src=a onerror=\"document.body.className='ran'\">"
+    assert measure("#x:first-child{z-index:1} .ran #x{z-index:2!important}", body, "z-index") == ["1"]
 
 
 def test_a_variant_never_shows_mid_transition(measure):
@@ -108,8 +126,9 @@ def test_autofocus_is_removed(measure):
 
 
 def test_animations_stand_at_their_start_and_stay_declared(measure):
-    css = "p{animation:a 1s 0s} @keyframes a{from{opacity:.25}}"
-    assert measure(css, "<p id=x>", "opacity", "animation-name") == ["0.25", "a"]
+    css = "p{animation:a 1s 0s} @keyframes a{from{opacity:.25}} @media (width<500px){p{z-index:1}}"
+    variants = [WIDE, {**WIDE, "name": "narrow", "width": 400}]
+    assert measure(css, "<p id=x>", "opacity", "animation-name", variants=variants) == ["0.25", "a"] * 2
 
 
 def test_transitions_of_revealed_elements_are_finished(measure):
@@ -117,8 +136,8 @@ def test_transitions_of_revealed_elements_are_finished(measure):
     assert measure(css, "<p id=x class=hidden>", "opacity", entry={"unhide": True}) == ["1"]
 
 
-def test_the_standard_font_is_pinned(measure):
-    assert measure("", "<p id=x>", "font-family") == ['"Times New Roman"']
+def test_the_standard_font_is_pinned(measure, other_machine):
+    assert measure("", "<p id=x>", "font-family", studio=other_machine) == ['"Times New Roman"']
 
 
 def test_only_the_blink_font_alias_is_renamed(measure):
@@ -140,11 +159,11 @@ def test_scrollbars_take_no_room(measure):
     assert measure("body{margin:0;height:9000px} p{padding-left:10%}", "<p id=x>", "padding-left") == ["100px"]
 
 
-def test_media_features_are_pinned(measure):
+def test_media_features_are_pinned(measure, other_machine):
     query = "(prefers-reduced-motion:no-preference) and (forced-colors:none) and (resolution:1x) and (prefers-color-scheme:dark)"
     css = f"@media {query}{{p{{z-index:1}}}} @media (hover:none){{p{{z-index:2}}}}"
     variants = [WIDE, {**WIDE, "name": "touch", "touch": True}, {**WIDE, "name": "light", "colorScheme": "light"}]
-    assert measure(css, "<p id=x>", "z-index", variants=variants) == ["1", "2", "auto"]
+    assert measure(css, "<p id=x>", "z-index", variants=variants, studio=other_machine) == ["1", "2", "auto"]
 
 
 @pytest.mark.parametrize("entry", [{}, {"pseudo": "::before"}])
