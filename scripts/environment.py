@@ -37,6 +37,8 @@ def uv():
 def install_python_packages(*options):
     os.environ.pop("VIRTUAL_ENV", None)
     run(uv(), "sync", "--quiet", "--inexact", "--python", sys.executable, *options)
+    # As pip would. Where Python may not write bytecode by itself, every start would compile it all again.
+    run(tool("python"), "-m", "compileall", "-q", "-j0", ROOT / "build")
 
 
 def install_browser():
