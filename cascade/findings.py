@@ -9,7 +9,7 @@ from tiebreak.cascade.text import Span
 Severity = Literal["error", "warning", "information", "hint"]
 
 
-class Related(Struct, frozen=True, gc=False):
+class Related(Struct, frozen=True, order=True, gc=False):
     span: Span
     message: str
     decided_by: str = ""

@@ -65,6 +65,11 @@ class Placement:
         found = self._map(place.anchor.sheet)
         return found.original(self.span(place)) if found else self.span(place)
 
+    def mapped_sources(self) -> set[str]:
+        """The files that the project's own sheets were built from."""
+        maps = (self._map(key) for key, sheet in self.index.sheets.items() if self.is_own_file(sheet.file))
+        return {file for found in maps if found for file in found.files}
+
     def rules_built_from(self, sheet: Sheet, file: str) -> list[Rule]:
         found = self._map(sheet.key)
         return [rule for block in sheet.blocks for rule in block.rules] if found and file in found.files else []
@@ -84,7 +89,7 @@ class Placement:
 def merged(findings: Iterable[Finding]) -> list[Finding]:
     """In source order, and one for each place: a mixin's line can be built many times."""
     by_place: dict[tuple[Span, str], Finding] = {}
-    for finding in sorted(findings, key=lambda each: (each.span, each.code, each.severity != "warning", each.message)):
+    for finding in sorted(findings, key=lambda f: (f.span, f.code, f.severity != "warning", f.message, f.related)):
         first = by_place.setdefault((finding.span, finding.code), finding)
         if first is not finding:
             identities = tuple(dict.fromkeys(first.identities + finding.identities))

@@ -3,7 +3,8 @@
 import re
 from bisect import bisect_left, bisect_right
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, count
+from operator import add
 
 from msgspec import Struct
 
@@ -17,6 +18,9 @@ class Span(Struct, frozen=True, order=True, gc=False):
     start: int
     end: int
 
+    def touches(self, other: "Span") -> bool:
+        return self.file == other.file and self.start <= other.end and other.start <= self.end
+
 
 class Lines:
     """Converts between offsets and zero-based lines and columns, counted in an encoding's code units."""
@@ -25,7 +29,7 @@ class Lines:
         self.text = text
         self.encoding = encoding
         breaks = text.replace("\r\n", " \n").replace("\r", "\n") if "\r" in text else text
-        self.starts = [0, *accumulate([len(line) + 1 for line in breaks.split("\n")[:-1]])]
+        self.starts = [0, *map(add, accumulate(map(len, breaks.split("\n")[:-1])), count(1))]
         self._one_unit_each = encoding == "utf-32" or text.isascii()
 
     @cached_property

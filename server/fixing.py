@@ -64,7 +64,7 @@ class _Fixer:
         placement = self.analysis.placement
         if not isinstance(draft.place, Place) or not self.may_edit(placement.span(draft.place).file):
             return False
-        return bool(self.workspace.unaccepted(self.workspace.graded([placement.finding(draft)])))
+        return bool(self.workspace.shown([placement.finding(draft)]))
 
     def run(self, tolerance: int) -> Fixes:
         texts: dict[str, str] = {}

@@ -25,6 +25,7 @@ class Workspace:
         self.stamps[self.settings.accepted] = stamp(self.root / self.settings.accepted)
         self.accepted = read_accepted(self.root / self.settings.accepted) if settings is None else Accepted()
         self.options = self.settings.options()
+        self._levels = {str(code): level for code, level in self.settings.severity.items()}
         self.cache = Cache(root, use_cache)
         self.inventory_path = self.root / self.settings.inventory
         self.baseline_path = self.root / self.settings.baseline
@@ -39,17 +40,23 @@ class Workspace:
 
     def graded(self, findings: Iterable[Finding]) -> list[Finding]:
         """With the severities that settings give, and without the checks that they turn off."""
-        levels = {str(code): level for code, level in self.settings.severity.items()}
+        levels = self._levels
         kept = (each for each in findings if levels.get(each.code) != "off")
         return [replace(each, severity=levels[each.code]) if each.code in levels else each for each in kept]
 
     def findings(self, analysis: Analysis, tree: DiskTree) -> list[Finding]:
         """The static findings, accepted ones too."""
-        unreadable = [
-            Finding("unreadable-file", "error", f"Not analysed: {why}", Span(path, 0, 0))
-            for path, why in tree.unreadable.items()
-        ]
-        return self.graded(analysis.placement.findings(analysis.drafts())) + unreadable
+        return self.graded(analysis.placement.findings(analysis.drafts())) + unreadable_files(tree)
 
     def unaccepted(self, findings: list[Finding]) -> list[Finding]:
         return [each for each in findings if not self.accepted.covers(each)] if self.accepted.findings else findings
+
+    def shown(self, findings: list[Finding]) -> list[Finding]:
+        return self.unaccepted(self.graded(findings) if self._levels else findings)
+
+
+def unreadable_files(tree: DiskTree) -> list[Finding]:
+    return [
+        Finding("unreadable-file", "error", f"Not analysed: {why}", Span(path, 0, 0))
+        for path, why in tree.unreadable.items()
+    ]

@@ -18,6 +18,7 @@ from tiebreak.cascade.refactor.patches import DOUBTFUL, SAFE, Safety, worst
 from tiebreak.cascade.refactor.rivalry import can_meet, disputed, reach, weight
 from tiebreak.cascade.refactor.surgery import Stretch, stretch_of
 from tiebreak.cascade.refactor.workshop import Workshop
+from tiebreak.cascade.selectors import Selector
 from tiebreak.cascade.sheet import Branch, Declaration, Rule, Sheet
 from tiebreak.cascade.text import shorten
 
@@ -34,7 +35,7 @@ _FOREIGN_BOX = re.compile(r"::-(moz|ms|o)-|:-\w+-(input-)?placeholder\b(?!-)", r
 class _Contents(Struct):
     """A sheet's rules by weight, in source order, and the blocks that hold what we could not read."""
 
-    rules: defaultdict[object, list[tuple[int, Rule, Branch]]]
+    rules: defaultdict[object, list[tuple[int, Rule, Branch, str]]]  # each with a class that its subject needs, if any
     unread: list[int]
 
 
@@ -48,7 +49,8 @@ def _contents_of(sheet: Sheet) -> _Contents:
             found.unread += [number] * bool(block.skipped)
             for rule in block.rules:
                 for branch in rule.branches:
-                    found.rules[weight(branch.selector)].append((start, rule, branch))
+                    needed = next((each.name for each in branch.selector.compounds[-1] if each.kind == "."), "")
+                    found.rules[weight(branch.selector)].append((start, rule, branch, needed))
     return _contents[sheet]
 
 
@@ -78,6 +80,16 @@ class Move:
             for branch in rule.branches:
                 found[weight(branch.selector)].append((rule, branch))
         return found
+
+    @cached_property
+    def _neighbours(self) -> tuple[set[str], set[Selector]]:
+        """The classes that their known elements can have, and the selectors that may be wider or narrower."""
+        if not self.workshop.tolerance:  # the first doubt ends the search
+            return set(), set()
+        own = {branch.selector for rule, _ in self.claims for branch in rule.branches}
+        index = self.workshop.analysis.index.selectors
+        kin = own.union(*map(index.maybe_wider, own), *map(index.maybe_narrower, own))
+        return {""}.union(*map(self.workshop.classes_beside, own)), kin
 
     def to(self, sheet: Sheet, offset: int) -> Safety:
         safety = SAFE
@@ -157,10 +169,13 @@ class Move:
         if unread := self._unread(sheet, low, high):
             return Safety(unread)
         floor, safety = sheet.starts[max(0, bisect_left(sheet.starts, low) - 1)], SAFE
+        classes, kin = self._neighbours
         for key, mine in self._branches.items():
             entries = _contents_of(sheet).rules.get(key, [])
             first, last = (bisect_left(entries, at, key=lambda entry: entry[0]) for at in (floor, high))
-            for start, rule, branch in entries[first:last]:
+            for start, rule, branch, needed in entries[first:last]:
+                if safety.is_doubtful and needed not in classes and branch.selector not in kin:
+                    continue  # only evidence of meeting would be worse
                 for other in rule.declarations if rule not in self.passing else ():
                     if low <= start + other.place.start < high and not self._reach.isdisjoint(reach(other.name)):
                         for own_rule, own_branch in mine:

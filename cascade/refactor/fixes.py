@@ -24,8 +24,7 @@ def _touching(workshop: Workshop, span: Span) -> Iterator[tuple[Rule, Declaratio
     """Selectors, as a rule with no declaration, and declarations."""
 
     def touches(place: Place) -> bool:
-        own = workshop.analysis.placement.span(place)
-        return own.start <= span.end and span.start <= own.end
+        return workshop.analysis.placement.span(place).touches(span)
 
     for sheet in (each for each in workshop.analysis.index.sheets.values() if each.file == span.file):
         for rule in sheet.rules_between(span.start, span.end):

@@ -105,6 +105,12 @@ class Workshop:
         """The known elements that may match, on the pages that load this cascade."""
         return [each for each in self._may_match(selector) if cascade in self.analysis.subjects.of(each).cascades]
 
+    def classes_beside(self, selector: Selector) -> set[str]:
+        """All that the known elements which may match have, or that a script may give them."""
+        subjects = self.analysis.subjects
+        written = {name for each in self._may_match(selector) for name in subjects.forest.elements[each].classes}
+        return written | {each.name for each in subjects.toggles}
+
     def shared_element(self, one: Selector, other: Selector, sheet: str) -> int | None:
         """A known element that may match both, on a page that loads this sheet."""
         both = self._may_match(one) & self._may_match(other) if self._may_match(one) else ()

@@ -14,10 +14,6 @@ from tiebreak.server.remote_sheets import local_copies
 _MARKABLE = ("order-sensitive", "dead-declaration", "redeclared-selector")
 
 
-def _touches(finding: Finding, lines: Span) -> bool:
-    return finding.span.file == lines.file and finding.span.start <= lines.end and lines.start <= finding.span.end
-
-
 def _command(title: str, name: str, *arguments: object) -> Action:
     return {"title": title, "kind": "quickfix", "command": {"title": title, "command": name, "arguments": arguments}}
 
@@ -44,7 +40,7 @@ async def code_actions(folder: Folder, span: Span, only: Sequence[str] | None, i
     has_fixes = wanted_kind(["quickfix"], only) is not None
 
     def ask(analysis: Analysis) -> list[Action]:
-        near = [each for each in folder.analyst.findings_in(span.file) if has_fixes and _touches(each, span)][:10]
+        near = folder.analyst.board.findings_at(span)[:10] if has_fixes else []
         fixes = [
             {**action, "diagnostics": [diagnostic(finding, folder.documents, analysis.sources.text)]}
             for finding in near
@@ -55,7 +51,7 @@ async def code_actions(folder: Folder, span: Span, only: Sequence[str] | None, i
 
     actions = await folder.analyst.ask(ask)
     drifted = [
-        (each, group) for each, group in folder.findings_in(span.file) if each.code == DRIFT and _touches(each, span)
+        (each, group) for each, group in folder.findings_in(span.file) if each.code == DRIFT and each.span.touches(span)
     ]
     if drifted and has_fixes:
         title = "Re-record the baseline" if folder.workspace.baseline_path.exists() else "Record a baseline"

@@ -11,9 +11,10 @@ from msgspec import convert
 from tiebreak.capture.tree import DiskTree
 from tiebreak.cascade.analysis import Analysis
 from tiebreak.cascade.findings import Finding
+from tiebreak.server.lsp.board import Board
 from tiebreak.server.lsp.diagnostics import Encoded, encode
 from tiebreak.server.lsp.documents import Documents
-from tiebreak.server.workspace import Workspace
+from tiebreak.server.workspace import Workspace, unreadable_files
 
 _T = TypeVar("_T")
 
@@ -25,9 +26,8 @@ class Analyst:
         self, workspace: Workspace, documents: Documents, tree: DiskTree, publish: Callable[[Encoded, set[str]], None]
     ) -> None:
         self.workspace, self.documents, self.publish = workspace, documents, publish
-        self.tree, self.analysis = tree, Analysis(tree, workspace.options)
-        self.findings: list[Finding] = []
-        self._by_file: dict[str, list[Finding]] = {}
+        self.tree = tree
+        self._start_afresh()
         self._thread = ThreadPoolExecutor(1, "analysis")
         self._changed: set[str] = set()
         self._typed: set[str] = set()
@@ -35,6 +35,10 @@ class Analyst:
         self._is_cached = False
         self._as_opened = dict(tree.texts)
         self._work: asyncio.Task[None] | None = None
+
+    def _start_afresh(self) -> None:
+        self.analysis = Analysis(self.tree, self.workspace.options)
+        self.board = Board(self.workspace, self.documents, self.analysis)
 
     def note(self, changed: set[str], typed: bool = False, must_list: bool = False) -> None:
         self._changed |= changed
@@ -53,11 +57,6 @@ class Analyst:
     async def ask(self, question: Callable[[Analysis], _T]) -> _T:
         await self.settled()
         return await self._on_thread(lambda: question(self.analysis))
-
-    def findings_in(self, path: str) -> list[Finding]:
-        if path not in self._by_file:
-            self._by_file[path] = [each for each in self.findings if each.span.file == path]
-        return self._by_file[path]
 
     def stop(self) -> None:
         if self._work:
@@ -78,7 +77,7 @@ class Analyst:
             try:
                 encoded = await self._on_thread(partial(self._update, changed, must_list, buffers))
             except Exception:
-                self.analysis = Analysis(self.tree, self.workspace.options)  # the old one may be half updated
+                self._start_afresh()  # the analysis may be half updated
                 self._must_list = True
                 raise
             if not self._changed:  # else these are for text that has changed already
@@ -97,7 +96,8 @@ class Analyst:
     def _store(self) -> None:
         disk = self.workspace.tree()
         if all(self.tree.read(path) == disk.read(path) for path in self.analysis.placement.unmapped):
-            self.workspace.cache.write_with_stamps("editor", self.tree.stamps | self.workspace.stamps, self.findings)
+            findings = self.workspace.unaccepted(self.workspace.findings(self.analysis, self.tree))
+            self.workspace.cache.write_with_stamps("editor", self.tree.stamps | self.workspace.stamps, findings)
 
     def _update(self, changed: set[str], must_list: bool, buffers: dict[str, str]) -> Encoded:
         tree, analysis = self.tree, self.analysis
@@ -107,7 +107,9 @@ class Analyst:
         tree.forget(changed)
         tree.texts.update(buffers)
         analysis.placement.unmapped = set(buffers)
-        analysis.update(None if must_list else [path for path in changed if tree.read(path) != before[path]])
-        self.findings = self.workspace.unaccepted(self.workspace.findings(analysis, tree))
-        self._by_file = {}
-        return encode(self.findings, self.documents, analysis.sources.text)
+        edited = {path: old or "" for path, old in before.items() if tree.read(path) != old}
+        analysis.update(None if must_list else edited)
+        encoded = self.board.update(None if must_list else edited)
+        for file, items in encode(unreadable_files(tree), self.documents, analysis.sources.text).items():
+            encoded[file] = encoded.get(file, []) + items
+        return encoded

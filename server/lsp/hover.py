@@ -173,7 +173,7 @@ async def hover(folder: Folder, span: Span) -> dict[str, Any] | None:
     blocks, selector, range_ = await folder.analyst.ask(ask)
     blocks += _hashes(folder, selector) if selector else ()
     for finding, _ in folder.findings_in(span.file):
-        blocks += _picture(finding) if finding.span.start <= span.start <= finding.span.end else ()
+        blocks += _picture(finding) if finding.span.touches(span) else ()
     if not blocks:
         return None
     formats, text = folder.client.can("text_document.hover.content_format"), "\n\n".join(blocks)

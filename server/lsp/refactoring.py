@@ -46,7 +46,7 @@ def refactorings(
     for place, refactoring in refactorings_at(Workshop(analysis), span, with_moves):
         if kind := wanted_kind(_KINDS[refactoring.kind], only):
             action, at = _action(folder, analysis, refactoring), analysis.placement.span(place)
-            resolved = [each for each in folder.analyst.findings_in(at.file) if each.span == at]
+            resolved = [each for each in folder.analyst.board.findings_at(at) if each.span == at]
             diagnostics = [diagnostic(each, folder.documents, analysis.sources.text) for each in resolved]
             yield {**action, "kind": kind, **({"diagnostics": diagnostics} if diagnostics else {})}
     sheet = analysis.index.sheets.get(span.file)

@@ -1,0 +1,119 @@
+"""Static findings as diagnostics. After an edit, only those that are new or have moved are encoded again."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from math import inf
+from operator import attrgetter
+from typing import Any
+
+from msgspec import Raw, Struct, json
+
+from tiebreak.cascade.analysis import Analysis
+from tiebreak.cascade.checks.draft import Draft
+from tiebreak.cascade.findings import Finding
+from tiebreak.cascade.placement import merged
+from tiebreak.cascade.text import Span, common_ends
+from tiebreak.server.lsp.diagnostics import Encoded, diagnostic
+from tiebreak.server.lsp.documents import Documents
+from tiebreak.server.workspace import Workspace
+
+_Group = object  # stands for the drafts that make one finding
+
+
+class _Entry(Struct, frozen=True, gc=False):
+    order: tuple[int, int, str]
+    lines: list[tuple[str, int, int]]  # the file, first and last line of its own range, then of the related ones
+    encoded: Raw
+
+
+class Board:
+    def __init__(self, workspace: Workspace, documents: Documents, analysis: Analysis) -> None:
+        self.workspace, self.documents, self.analysis = workspace, documents, analysis
+        self._clear()
+
+    def _clear(self) -> None:
+        self._group_of: dict[Draft, _Group] = {}
+        self._drafts: dict[_Group, list[Draft]] = {}
+        self._entries: dict[_Group, _Entry] = {}
+        self._naming: defaultdict[str, dict[_Group, _Entry]] = defaultdict(dict)  # by each file that they point into
+        self._encoded: Encoded = {}
+
+    def update(self, edited: Mapping[str, str] | None) -> Encoded:
+        """`edited` has the earlier text of each file that changed. With None, any may have."""
+        mapped = self.analysis.placement.mapped_sources()
+        if edited is None or not mapped.isdisjoint(edited):
+            self._clear()
+        stale = self._regroup(mapped).union(*(self._moved(path, old) for path, old in (edited or {}).items()))
+        files = {self._remove(group) for group in stale if group in self._entries}
+        for group, finding in self._findings(stale):
+            files.add(self._add(group, finding))
+        for file in files:
+            self._encoded[file] = [entry.encoded for entry in sorted(self._own(file).values(), key=attrgetter("order"))]
+        return dict(self._encoded)
+
+    def findings_at(self, span: Span) -> list[Finding]:
+        lines = self.analysis.sources.lines(span.file)
+        first, last = lines.number(span.start) - 1, lines.number(span.end) - 1
+        near = (group for group, e in self._own(span.file).items() if e.lines[0][1] <= last and first <= e.lines[0][2])
+        found = (each for _, each in self._findings(near) if each.span.touches(span))
+        return sorted(found, key=lambda each: (each.span, each.code))
+
+    def _own(self, file: str) -> dict[_Group, _Entry]:
+        return {group: entry for group, entry in self._naming[file].items() if entry.lines[0][0] == file}
+
+    def _regroup(self, mapped: set[str]) -> set[_Group]:
+        """The groups that gained or lost a draft."""
+        present, changed = set(self.analysis.drafts()), set()
+        for draft in self._group_of.keys() - present:
+            changed.add(group := self._group_of.pop(draft))
+            self._drafts[group].remove(draft)
+            if not self._drafts[group]:
+                del self._drafts[group]
+        for draft in present.difference(self._group_of):
+            # A place outlives edits around it, but several can be built from one line.
+            shown = self.analysis.placement.shown(draft.place) if mapped else None
+            changed.add(group := (shown if shown and shown.file in mapped else draft.place, draft.code))
+            self._group_of[draft] = group
+            self._drafts.setdefault(group, []).append(draft)
+        return changed
+
+    def _moved(self, path: str, old: str) -> Iterator[_Group]:
+        """Those that point at a line which was edited, or which an edit has given another number."""
+        if path not in self.analysis.index.sheets:  # in a page, one <style> can take over from another
+            yield from self._naming[path]
+            return
+        before = self.documents.lines(path, old)
+        after = self.documents.lines(path, self.analysis.sources.text(path))
+        head, tail = common_ends(before.text, after.text)
+        first = before.number(max(0, head - 1)) - 1  # from one back, as an edit can part a CR from its LF
+        last = before.number(len(old) - tail + 1) - 1 if len(before.starts) == len(after.starts) else inf
+        for group, entry in self._naming[path].items():
+            for file, start, end in entry.lines:
+                if first <= end and start <= last and file == path:
+                    yield group
+
+    def _findings(self, groups: Iterable[_Group]) -> Iterator[tuple[_Group, Finding]]:
+        placement = self.analysis.placement
+        for group in groups:
+            found = [placement.finding(draft) for draft in self._drafts.get(group, ())]
+            if found and placement.is_own_file(found[0].span.file):
+                for finding in self.workspace.shown(merged(found) if len(found) > 1 else found):
+                    yield group, finding
+
+    def _add(self, group: _Group, finding: Finding) -> str:
+        item: Any = diagnostic(finding, self.documents, self.analysis.sources.text)
+        ranges = chain([item["range"]], (each["location"]["range"] for each in item["relatedInformation"]))
+        files = [finding.span.file, *(each.span.file for each in finding.related)]
+        lines = [(file, at["start"]["line"], at["end"]["line"]) for file, at in zip(files, ranges, strict=True)]
+        order = lines[0][1], item["range"]["start"]["character"], finding.code
+        entry = self._entries[group] = _Entry(order, lines, Raw(json.encode(item)))
+        for file in files:
+            self._naming[file][group] = entry
+        return files[0]
+
+    def _remove(self, group: _Group) -> str:
+        lines = self._entries.pop(group).lines
+        for file, _, _ in lines:
+            self._naming[file].pop(group, None)
+        return lines[0][0]
