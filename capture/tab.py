@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 POLICY = "default-src 'none'; style-src * 'unsafe-inline'"
 _MAX_KEPT = 100  # scenes, and batches, that a tab remembers
 _MAX_PATCHED_BLOCKS = 2_000
+_PATCHES_A_COLLECTION = 50
 _T = TypeVar("_T")
 Values = tuple[str, ...]
 
@@ -89,7 +90,7 @@ class Tab:
         self._scenes: dict[Hashable, int] = {}
         self._batches: dict[Hashable, int] = {}
         self._mapped: set[str] = set()
-        self._numbers = count()
+        self._numbers, self._patches = count(), count(1)
         self._is_loaded = False
         self.is_stale = False
 
@@ -163,6 +164,8 @@ class Tab:
             return False
         heads = None if url in self._mapped else [_head(block) for block in old.blocks]
         self._mapped.add(url)
+        if next(self._patches) % _PATCHES_A_COLLECTION == 0:  # or Chromium lets dropped rule indexes pile up
+            await self.session.send("HeapProfiler.collectGarbage")
         splice = {"start": head, "removed": len(removed), "added": [block.text for block in added]}
         return await self.call("patch", {"url": url, "heads": heads, "length": len(old.blocks), **splice}, bool)
 
