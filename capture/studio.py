@@ -84,12 +84,15 @@ class Studio:
     async def close(self) -> None:
         if self._starting:
             await asyncio.wait([self._starting])
-        playwright = self._playwright
-        self._playwright = self._browser = self._context = self._starting = None
-        for tabs in self._tabs:
-            tabs.clear()
+        playwright, self._playwright = self._playwright, None
+        self._forget_browser()
         if playwright:
             await playwright.stop()  # which ends the browser too
+
+    def _forget_browser(self) -> None:
+        self._browser = self._context = self._starting = None
+        for tabs in self._tabs:
+            tabs.clear()
 
     def unload(self) -> None:
         """Has every tab load its page afresh, instead of patching what it holds."""
@@ -162,6 +165,10 @@ class Studio:
                     raise outcome
 
     async def _abandon(self) -> None:
+        # The driver is kept if it saw the browser go: stopped now, it would leave the browser's profile behind.
+        if self._browser and not self._browser.is_connected():
+            self._forget_browser()
+            return
         with suppress(TimeoutError):
             async with asyncio.timeout(40):  # Playwright kills a browser that has not left after 30 s
                 await self.close()

@@ -64,7 +64,7 @@ class Analysis:
         moved = self._regroup(changes, is_relinked)
         is_remapped = self.placement.update(changed)
         blocks = changes.blocks_added
-        if is_reordered or moved is None or is_remapped:
+        if is_reordered or moved is None:
             blocks = [block for sheet in self.index.sheets.values() for block in sheet.blocks]
             self._verdicts, self._about, self._drafts = {}, defaultdict(set), {}
             stale: set[Selector | Subject] = {*self.index.rules, *self.subjects.members}
@@ -73,6 +73,9 @@ class Analysis:
             stale, touched = self._stale(changes) | moved, changes.touched
             names = {each.name for block in changes.blocks_added + changes.blocks_removed for each in block.keyframes}
         declarations = set(self._naming(self.linked.markup.keys() - documents)) if is_relinked else set()
+        if is_remapped:  # the verdicts hold, but whose lines they are about may not
+            declarations.update(self._about)
+            touched, names = touched | self.index.rules.keys(), names | self.index.keyframes.keys()
         for declaration in declarations.union(*map(self._judge, stale)):
             self._keep(declaration, self._declaration_drafts(declaration))
         for selector in touched:

@@ -43,7 +43,7 @@ class Index:
         self.cascades: dict[Cascade, list[Ordering]] = {}
         self.is_layered = False
         self._names: dict[Rule, tuple[str, ...]] = {}
-        self._important: set[Rule] = set()
+        self._important: dict[Selector, list[tuple[Rule, Branch]]] = {}  # of `rules`, those with an !important
         self._loading: dict[str, list[Cascade]] = {}
         self._loaded: dict[frozenset[Cascade], frozenset[str]] = {}
         self._distinct: dict[object, list[Ordering]] = {}
@@ -73,9 +73,10 @@ class Index:
         for block in changes.blocks_added:
             for rule in block.rules:
                 self._names[rule] = tuple([declaration.name for declaration in rule.declarations])
-                if "!" in block.text and any(declaration.important for declaration in rule.declarations):
-                    self._important.add(rule)
+                is_important = "!" in block.text and any(declaration.important for declaration in rule.declarations)
                 for branch in rule.branches:
+                    if is_important:
+                        self._important.setdefault(branch.selector, []).append((rule, branch))
                     changes.touched.add(branch.selector)
                     if branch.selector not in self.rules:
                         changes.selectors_added.append(branch.selector)
@@ -90,8 +91,9 @@ class Index:
     def _remove(self, block: Block, changes: Changes) -> None:
         for rule in block.rules:
             del self._names[rule]
-            self._important.discard(rule)
             for branch in rule.branches:
+                if left := [each for each in self._important.pop(branch.selector, ()) if each[0] is not rule]:
+                    self._important[branch.selector] = left
                 changes.touched.add(branch.selector)
                 self.rules[branch.selector].remove((rule, branch))
                 if not self.rules[branch.selector]:
@@ -113,10 +115,10 @@ class Index:
     ) -> list[Candidate]:
         """The selector's rules, then others that set any of these longhands on every element that it matches."""
         found = self.candidates([Match(selector, proximity=0) if selector.scope else Match(selector)])
-        for wide in self.selectors.maybe_wider(selector):
-            is_lighter = not with_weaker and wide.specificity < selector.specificity and not self.is_layered
-            rules = [entry for entry in self.rules[wide] if not is_lighter or entry[0] in self._important]
-            rules = rules and [each for each in rules if not longhands.isdisjoint(self.footprint(each[0], flow)[0])]
+        lighter = None if with_weaker or self.is_layered else self._important
+        for wide in self.selectors.maybe_wider(selector, lighter):
+            rules = lighter[wide] if lighter and wide.specificity < selector.specificity else self.rules[wide]
+            rules = [each for each in rules if not longhands.isdisjoint(self.footprint(each[0], flow)[0])]
             if rules and covers(wide, selector):
                 found += [Candidate(rule, branch, Match(wide)) for rule, branch in rules]
         return found

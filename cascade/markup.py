@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 import turbohtml
 from msgspec import Struct
@@ -54,6 +54,13 @@ def words(text: str) -> list[str]:
     return _WORDS.findall(text)
 
 
+@lru_cache(maxsize=8192)
+def _shared(tag: str, *written: tuple[str, str | None]) -> tuple[str, dict[str, str], tuple[str, ...]]:
+    """One copy of a start tag's name, attributes and classes: pages repeat the same ones thousands of times."""
+    attributes = {name.lower(): value or "" for name, value in written}
+    return tag, attributes, tuple(name for name in words(attributes.get("class", "")) if UNKNOWN not in name)
+
+
 def parse_markup(file: str, rendering: Rendering) -> Document:
     text = rendering.text
     is_whole = re.search(r"<(!doctype|html|head|body)[\s>]", text, re.I) is not None
@@ -75,8 +82,7 @@ def parse_markup(file: str, rendering: Rendering) -> Document:
         tag, position = node.tag.lower(), node.position
         if position is None and not is_whole and tag in ("html", "head", "body"):
             continue
-        attributes = {name.lower(): node.attr(name) or "" for name in node.attrs}
-        classes = tuple([name for name in words(attributes.get("class", "")) if UNKNOWN not in name])
+        tag, attributes, classes = _shared(tag, *[(name, node.attr(name)) for name in node.attrs])
         index_of[node] = len(elements)
         elements.append(Element(tag, attributes, classes, index_of.get(node.parent, -1), len(node) > 0))
         positions.append(position)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from functools import lru_cache
 from itertools import chain
 from math import inf
 
@@ -15,7 +16,7 @@ from tiebreak.cascade.scanner import comma_separated
 from tiebreak.cascade.scripts import Toggle
 from tiebreak.cascade.selector_parser import as_nth, parse_selector
 from tiebreak.cascade.selectors import ANCHOR, SCOPE, Compound, Scope, Selector, Simple, required_names, simples
-from tiebreak.cascade.states import DYNAMIC, FIXED, has_state, host_test, state
+from tiebreak.cascade.states import ANY_ELEMENT, DYNAMIC, FIXED, has_state, host_test, state
 
 # HTML compares these attributes' values without regard to case.
 _CASELESS = frozenset("type dir lang method rel target media align valign scope shape checked disabled".split())
@@ -27,6 +28,11 @@ class Match(Struct, frozen=True, cache_hash=True):
     selector: Selector
     state: Condition = ALWAYS
     proximity: float = inf  # generations up to the nearest scope root
+
+
+@lru_cache(maxsize=16384)
+def _classes_in(compound: Compound) -> frozenset[str]:
+    return frozenset(each.name for each in simples(Selector((compound,), (), (0, 0, 0))) if each.kind == ".")
 
 
 def _page_wide(toggles: Collection[Toggle]) -> set[str]:
@@ -45,17 +51,27 @@ class Matcher:
         """`whole` is for the project that this forest is a part of, where a script's target may be instead."""
         self.forest = forest
         self._memo: dict[object, set[int]] = {}
-        self._gains: dict[str, set[int]] = {}  # all the elements that have a class, once a script has added it
-        self._roaming = ""  # a class that a script has added to we know not what
+        self._values: dict[str, dict[str, list[int]]] = {}
+        self._added = ""  # the class that a script has added, in this view of the project
+        self._gains = _NONE  # all the elements that have it then
+        self._roaming = ""  # the same class, if it was added to we know not what
         self._toggled: dict[str, Matcher] = {}  # for each class that scripts add, the project with it added
         unplaced: set[str] = set()
         for toggle in toggles:
-            world, found = self._toggled.setdefault(toggle.name, Matcher(forest)), self.select(toggle.target)
-            world._gains[toggle.name] = world._named(Simple(".", toggle.name)) | found
+            if toggle.name not in self._toggled:
+                self._toggled[toggle.name] = self._with_class(toggle.name)
+            world, found = self._toggled[toggle.name], self.select(toggle.target)
+            world._gains = world._gains | found
             unplaced.update(() if found else [toggle.name])
         self.roaming: set[str] = whole.roaming if whole else unplaced - _page_wide(toggles)
         for name in self.roaming:
             self._toggled[name]._roaming = name
+
+    def _with_class(self, name: str) -> "Matcher":
+        world = Matcher(self.forest)
+        world._memo, world._values = self._memo, self._values
+        world._added, world._gains = name, self._named(Simple(".", name))
+        return world
 
     def select(self, selector_list: str) -> set[int]:
         selectors = (parse_selector(selector_list[start:end]) for start, end in comma_separated(selector_list))
@@ -170,7 +186,7 @@ class Matcher:
 
     def _compound(self, compound: Compound, surely: bool, root: int, within: set[int] | None = None) -> set[int]:
         """`within` spares testing every element for something like :disabled."""
-        key = compound, surely, root
+        key = compound, surely, root, self._added if self._added and self._added in _classes_in(compound) else ""
         if key in self._memo:
             return self._memo[key]
         names = [simple for simple in compound if simple.kind != ":"]
@@ -187,14 +203,19 @@ class Matcher:
         return found
 
     def _named(self, simple: Simple) -> set[int]:
-        if simple.kind == "." and simple.name in self._gains:
-            return self._gains[simple.name]
+        if simple.kind == "." and simple.name == self._added:
+            return self._gains
         return self.forest.named.get((simple.kind, simple.name), _NONE)
 
     def _filter(self, pool: set[int], simple: Simple, surely: bool, root: int) -> set[int]:
         forest, name = self.forest, simple.name
         if simple.kind == "[":
-            return {at for at in pool if attribute_matches(simple, forest.elements[at].attributes[name])}
+            groups = self._by_value(name)
+            if len(pool) < len(groups):
+                return {at for at in pool if attribute_matches(simple, forest.elements[at].attributes[name])}
+            return pool.intersection(
+                chain.from_iterable(at for v, at in groups.items() if attribute_matches(simple, v))
+            )
         if name in ("is", "where", "-webkit-any"):
             return pool & self._any(simple.selectors, surely, root)
         if name == "not" and any(each.compounds == ((Simple(".", self._roaming),),) for each in simple.selectors):
@@ -222,8 +243,15 @@ class Matcher:
         if name in FIXED:
             return {at for at in pool if FIXED[name](forest, at)}
         if name in DYNAMIC and not surely:
-            return {at for at in pool if DYNAMIC[name](forest.elements[at])}
+            return pool if name in ANY_ELEMENT else {at for at in pool if DYNAMIC[name](forest.elements[at])}
         return _NONE
+
+    def _by_value(self, attribute: str) -> dict[str, list[int]]:
+        if attribute not in self._values:
+            groups = self._values[attribute] = defaultdict(list)
+            for at in self._named(Simple("[", attribute)):
+                groups[self.forest.elements[at].attributes[attribute]].append(at)
+        return self._values[attribute]
 
     def _nth(self, pool: set[int], name: str, formula: tuple[int, int], among: set[int]) -> set[int]:
         forest, (step, start) = self.forest, formula

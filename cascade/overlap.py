@@ -1,7 +1,7 @@
 """Whether every match of one selector is a match of another, in any markup."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from tiebreak.cascade.matching import attribute_matches
 from tiebreak.cascade.selectors import SCOPE, Selector, Simple, required_names, simples
@@ -95,11 +95,17 @@ class SelectorIndex:
     def _rarest(self, selector: Selector) -> Simple | None:
         return min(required_names(selector), key=lambda name: len(self._mentioning.get(name, ())), default=None)
 
-    def maybe_wider(self, narrow: Selector) -> list[Selector]:
-        """A superset of the other selectors that cover this one."""
-        names = self._names[narrow]
-        filed = (self._filed[name].items() for name in (None, *names) if name in self._filed)
-        return [wide for entries in filed for wide, required in entries if required <= names and wide != narrow]
+    def maybe_wider(self, narrow: Selector, lighter: Container[Selector] | None = None) -> list[Selector]:
+        """A superset of the other selectors that cover this one. Given `lighter`, no others that weigh less."""
+        names, weight = self._names[narrow], narrow.specificity
+        return [
+            wide
+            for name in (None, *names)
+            if name in self._filed
+            for wide, required in self._filed[name].items()
+            if lighter is None or wide.specificity >= weight or wide in lighter
+            if required <= names and wide.pseudo_element == narrow.pseudo_element and wide != narrow
+        ]
 
     def maybe_narrower(self, wide: Selector) -> list[Selector]:
         """A superset of the selectors that this one covers."""

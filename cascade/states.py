@@ -60,9 +60,10 @@ FIXED: dict[str, Callable[[Forest, int], bool]] = {
     "read-only": lambda forest, at: not _is_editable(forest.elements[at]),
 }
 
+ANY_ELEMENT = ("hover", "active", "focus-within")  # which also spread to its ancestors
 # States, and the elements that can be in each.
 DYNAMIC: dict[str, Callable[[Element], bool]] = {
-    **dict.fromkeys(("hover", "active", "focus-within"), lambda element: True),
+    **dict.fromkeys(ANY_ELEMENT, lambda element: True),
     **dict.fromkeys(("focus", "focus-visible"), _is_focusable),
     **dict.fromkeys(("link", "visited"), _is_link),
     **dict.fromkeys(("valid", "user-valid"), lambda element: element.tag in (*_FIELDS, "form", "fieldset")),
@@ -125,6 +126,6 @@ def _need(simple: Simple, where: str, is_ancestor: bool) -> Condition:
     own = compare(f":focus{where}", ">=", _FOCUS_LEVELS[name]) if name in _FOCUS_LEVELS else flag(f":{name}{where}")
     if name == "indeterminate":  # Chromium never shows a box as both
         return both(own, negate(flag(f":checked{where}")))
-    if is_ancestor and name in ("hover", "active", "focus-within"):  # these spread up from the subject
+    if is_ancestor and name in ANY_ELEMENT:
         return any_of((own, _need(simple, "", False)))
     return own

@@ -201,7 +201,7 @@ class Server:
 
 
 def serve(use_cache: bool) -> bool:
-    sys.setswitchinterval(0.001)  # so that a request is answered promptly while a thread is busy
+    sys.setswitchinterval(0.0001)  # so that a request is answered promptly while a thread is busy
     server = Server(use_cache)
     server.lsp.start_io()
     return server.is_shut_down
