@@ -106,7 +106,11 @@ class Captures:
                     accepted.extend(f". {cause.message}" for cause in list(before.drift.causes.values())[:3])
             return await self.monitor.record(tree, progress)
 
-        await self._run("Recording the baseline", work, is_asked=True)
+        try:
+            await self._run("Recording the baseline", work, is_asked=True)
+        except asyncio.CancelledError:
+            self.request(self.workspace.tree(), is_save=False)  # in place of the capture that this cancelled
+            raise
         if not self.failure:
             self.client.show(INFO, f"Recorded the baseline{''.join(accepted)}")
 

@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from lsprotocol import types
 from msgspec import Raw, Struct, ValidationError, convert, json
+from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
@@ -33,6 +34,13 @@ class Protocol(LanguageServerProtocol):
     @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
     def lsp_text_document__did_close(self, params: Any) -> Any:
         self.fm.features[types.TEXT_DOCUMENT_DID_CLOSE](params)
+
+    @lsp_method(types.WORKSPACE_EXECUTE_COMMAND)
+    async def lsp_workspace__execute_command(self, params: Any) -> Any:  # type: ignore[override]
+        """pygls's own answers that a command was cancelled, and lets it run on."""
+        if params.command not in self.fm.commands:
+            raise JsonRpcInvalidParams(f"There is no command {params.command}")
+        return await self.fm.commands[params.command](*params.arguments or ())
 
     def send_plain(self, message: dict[str, Any]) -> None:
         """Thousands of diagnostics take pygls a tenth of a second to convert, and this a hundredth."""

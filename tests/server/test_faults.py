@@ -159,3 +159,17 @@ def test_drift_is_withdrawn_when_files_change_and_no_capture_follows(shop):
         status = editor.capture_after(lambda: edit(shop / "css/tokens.css", "14px", "3px"))
         assert status["message"] == "Files have changed since the last capture"
         editor.sees_no(SHEET, "style-drift")
+
+
+def test_a_cancelled_re_record_writes_nothing_and_leaves_the_drift_on_show(shop, gate):
+    edit(shop / SHEET, OLD, NEW)
+    before = (shop / BASELINE).read_text()
+    gate.close()
+    with Editor(shop, options={"captureOnSave": False}) as editor:
+        number = editor.start_request("workspace/executeCommand", {"command": "tiebreak.recordBaseline"})
+        gate.wait_for_browser()
+        editor.notify("$/cancelRequest", {"id": number})
+        assert editor.wait(lambda: editor.answers.get(number))["error"]["code"] == -32800
+        gate.open()
+        assert editor.first_capture()["changed"] == 3
+    assert (shop / BASELINE).read_text() == before
