@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
+from math import inf
 
 from msgspec import Struct
 
@@ -78,19 +79,19 @@ class FileOrder:
         """A sheet can rank two layers without holding the rules that the ranks then decide between."""
         for ordering in (each for found in self.analysis.index.cascades.values() for each in found if each.mentions):
             sheet_at = {load.route: load.sheet for load in ordering.cascade.loads}
-            named: defaultdict[str, dict[LayerPath, None]] = defaultdict(dict)
+            named: defaultdict[str, dict[LayerPath, int]] = defaultdict(dict)  # by sheet, when it first names each
             first_named: dict[LayerPath, str] = {}
-            for mention in ordering.mentions:
+            for turn, mention in enumerate(ordering.mentions):
                 for layer in (mention.layer[: depth + 1] for depth in range(len(mention.layer))):
-                    named[sheet_at[mention.route[:-1]]].setdefault(layer)
+                    named[sheet_at[mention.route[:-1]]].setdefault(layer, turn)
                     first_named.setdefault(layer, sheet_at[mention.route[:-1]])
             contents = self._layer_contents(ordering)
-            for low, high in combinations(first_named, 2):
+            for low, high in combinations(first_named, 2) if len(named) > 1 else ():
                 ranker, (below, above) = first_named[low], (contents[low], contents[high])
                 if low[:-1] != high[:-1] or {name for _, name in below}.isdisjoint(name for _, name in above):
                     continue
                 for sheet, layers in named.items():
-                    upsets = next((each for each in layers if each in (low, high)), None) == high
+                    upsets = layers.get(high, inf) < layers.get(low, inf)
                     is_a_tie = {each for each, _ in below} == {ranker} and {each for each, _ in above} == {sheet}
                     if upsets and sheet != ranker and not is_a_tie:
                         yield (
