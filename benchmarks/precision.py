@@ -26,7 +26,7 @@ from tiebreak.cascade.selectors import serialize
 from tiebreak.server.settings import Settings
 from tiebreak.server.workspace import Workspace
 
-SAMPLE, SEED = 300, 104
+SAMPLE, SEED = 300, 414
 VITE_APP = {
     "index.html": '<!doctype html><div id="app"></div><script type="module" src="/src/main.js"></script>',
     "src/main.js": 'import "bootstrap/dist/css/bootstrap.css";\nimport "./app.css";\nimport "./page.js";',

@@ -12,6 +12,7 @@ from tests.support.lsp import Editor
 from tests.support.projects import ROOT
 
 SAVES = 30
+SNAPSHOT = [COMMAND, "snapshot", "--write-baseline", "--no-cache"]
 
 
 def save(editor, path, match, value):
@@ -45,17 +46,18 @@ def saves(root, rng):
         ]
 
 
-def snapshot(root):
-    runs = [timed(COMMAND, "snapshot", "--write-baseline", "--no-cache", cwd=root) for _ in range(3)]
-    return sorted(runs)[1]
+def snapshots(root):
+    """The median of three runs of each, taken in turn, since the machine's speed drifts."""
+    plain = [sys.executable, ROOT / "benchmarks/plain_snapshot.py", "."]
+    runs = [(timed(*plain, cwd=root), timed(*SNAPSHOT, cwd=root)) for _ in range(3)]
+    return [sorted(each)[1] for each in zip(*runs, strict=True)]
 
 
 def main(seed):
     with scratch_folder() as scratch:
         for files in (21, 1):
             root = generated(scratch / str(files), seed, files)
-            plain, digest, _ = timed(sys.executable, ROOT / "benchmarks/plain_snapshot.py", ".", cwd=root)
-            ours, output, memory = snapshot(root)
+            (plain, digest, _), (ours, output, memory) = snapshots(root)
             assert digest.strip() in output, (digest, output)
             print(
                 f"{files} files: plain {plain:.1f} s; snapshot {ours:.2f} s ({plain / ours:.1f}x), same digest, {memory:.0f} MB"
@@ -73,13 +75,7 @@ def main(seed):
                 flush=True,
             )
             if "--scale" in sys.argv and files > 1:
-                large, _, more = timed(
-                    COMMAND,
-                    "snapshot",
-                    "--write-baseline",
-                    "--no-cache",
-                    cwd=generated(scratch / "large", seed, scale=10),
-                )
+                large, _, more = timed(*SNAPSHOT, cwd=generated(scratch / "large", seed, scale=10))
                 print(f"  scale 10: {large:.1f} s ({large / ours:.1f}x the time), {more:.0f} MB ({more / memory:.1f}x)")
 
 

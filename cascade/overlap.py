@@ -97,14 +97,14 @@ class SelectorIndex:
 
     def maybe_wider(self, narrow: Selector, lighter: Container[Selector] | None = None) -> list[Selector]:
         """A superset of the other selectors that cover this one. Given `lighter`, no others that weigh less."""
-        names, weight = self._names[narrow], narrow.specificity
+        names, weight, box = self._names[narrow], narrow.specificity, narrow.pseudo_element
         return [
             wide
             for name in (None, *names)
             if name in self._filed
             for wide, required in self._filed[name].items()
-            if lighter is None or wide.specificity >= weight or wide in lighter
-            if required <= names and wide.pseudo_element == narrow.pseudo_element and wide != narrow
+            if required <= names and wide.pseudo_element == box
+            if (lighter is None or wide.specificity >= weight or wide in lighter) and wide != narrow
         ]
 
     def maybe_narrower(self, wide: Selector) -> list[Selector]:

@@ -62,6 +62,12 @@ def _from_compounds(pieces: list[str]) -> Selector | None:
     return Selector(tuple(compounds), combinators, (ids, classes, tags), pseudo_element, None, size)
 
 
+@lru_cache(maxsize=65536)
+def _name(kind: str, name: str) -> Simple:
+    """One object for each, so that sets of names compare by identity."""
+    return Simple(kind, name)
+
+
 def _is(token: Token, characters: str) -> bool:
     return bool(token.type == "literal" and token.value in characters.split())
 
@@ -153,11 +159,11 @@ class _Parser:
         elif chain.pseudo_element:
             raise Invalid("nothing follows a pseudo-element")
         elif _is(token, ".") and pending and pending[-1].type == "ident":
-            chain.add(Simple(".", self.local(pending.pop().value)), (0, 1, 0))
+            chain.add(_name(".", self.local(pending.pop().value)), (0, 1, 0))
         elif token.type == "hash" and token.is_identifier:
-            chain.add(Simple("#", self.local(token.value)), (1, 0, 0))
+            chain.add(_name("#", self.local(token.value)), (1, 0, 0))
         elif token.type == "ident" and is_first:
-            chain.add(Simple("tag", token.lower_value), (0, 0, 1))
+            chain.add(_name("tag", token.lower_value), (0, 0, 1))
         elif token.type == "[] block":
             chain.add(_attribute(significant(token.content)), (0, 1, 0))
         elif _is(token, "&"):
