@@ -278,7 +278,7 @@ ENACT = """([states, levels, prefix, parts, targets]) => {
   for (const [, name, value] of parts.matchAll(/"(data-tiebreak-part)":"([^"]*)"/g)) subject.setAttribute(name, value);
   const lineage = [];
   for (let node = subject; node; node = node.parentElement) lineage.push(node);
-  for (const box of subject.parentElement?.querySelectorAll("input") ?? []) box.checked = false;
+  for (const box of states.length ? subject.parentElement?.querySelectorAll("input") ?? [] : []) box.checked = false;
   for (const state of states.filter((each) => each[0] === ":")) {
     const [name, where] = state.slice(1).split(" on ");
     const near = where ? lineage.flatMap((node) => [node, ...(node.parentElement?.children ?? [])]) : [subject];

@@ -11,12 +11,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tiebreak.capture.dependence import channels, digest
+from tiebreak.capture.errors import Failure
 from tiebreak.capture.impact import Plan, Planner, edited
 from tiebreak.capture.inventory import Variant
 from tiebreak.capture.site import Scene, Site
 from tiebreak.capture.studio import TABS_PER_WORKER, Job, Studio
 from tiebreak.capture.tab import Tab, Values
 from tiebreak.capture.targets import Batch, Reading
+from tiebreak.capture.tree import DiskTree
+from tiebreak.cascade.text import Span
 
 Progress = Callable[[int, int], None]  # measurements done, and in all
 Row = tuple[Values | None, ...]  # one target's values in each variant
@@ -47,6 +50,18 @@ class Snapshot(Struct, eq=False, weakref=True):
     @property
     def size(self) -> int:
         return sum(len(shot.rows) for shot in self.shots.values()) * len(self.variants)
+
+    @property
+    def files(self) -> set[str]:
+        """Its pages, their sheets, and whatever links those."""
+        scenes = [shot.scene for shot in self.shots.values()]
+        sheets = {sheet.file for scene in scenes for sheet in scene.sheets.values()}
+        linking = {site.file for scene in scenes for site in scene.page.sites.values() if isinstance(site, Span)}
+        return sheets | linking | {scene.document.file for scene in scenes}
+
+    def require_current(self, tree: DiskTree, consequence: str = "its result would be out of date") -> None:
+        if changed := tree.outdated(self.files):
+            raise Failure(f"{changed[0]} changed during the capture, so {consequence}")
 
     def notes(self) -> Iterator[str]:
         """What the capture lacks."""

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from tinycss2.bytes import decode_stylesheet_bytes
 from turbohtml.detect import detect
 
-from tiebreak.capture.errors import Failure
 from tiebreak.capture.stamps import stamp
 from tiebreak.capture.storage import decode
 from tiebreak.cascade.resolver import PAGE_SUFFIXES, SCRIPT_SUFFIXES
@@ -89,13 +88,10 @@ class DiskTree(Tree):
             self.texts.pop(path, None)
             self.unreadable.pop(path, None)
 
-    def outdated(self) -> list[str]:
-        """The files that have changed on disk since they were read."""
-        return [path for path in list(self.texts) if stamp(self.root / path) != self.stamps.get(path)]
-
-    def require_unchanged(self, consequence: str = "its result would be out of date") -> None:
-        if changed := self.outdated():
-            raise Failure(f"{changed[0]} changed during the capture, so {consequence}")
+    def outdated(self, paths: Iterable[str] | None = None) -> list[str]:
+        """Those that have changed on disk since they were read. By default, of all that were."""
+        read = list(self.texts) if paths is None else sorted(self.texts.keys() & paths)
+        return [path for path in read if stamp(self.root / path) != self.stamps.get(path)]
 
     def paths(self) -> list[str]:
         if self.listing is None:

@@ -167,7 +167,7 @@ class Monitor:
         self.studio.unload()
         current = await comparer.capture(site, progress)
         await asyncio.to_thread(tree.frozen)
-        tree.require_unchanged("the baseline was not recorded")
+        current.require_current(tree, "the baseline was not recorded")
         baseline = await asyncio.to_thread(hashes, current)
         write_baseline(path, baseline)
         drift = Drift(compared=sum(len(shot.rows) for shot in current.shots.values()))
@@ -183,7 +183,7 @@ class Monitor:
         comparer = await self.comparer(self.site(tree))
         before = await comparer.capture(self.site(past), progress, is_past=True)
         current, drift = await comparer.drift(before, self.site(tree), progress)
-        tree.require_unchanged()
+        current.require_current(tree)
         ignored = [
             path for path in sorted(past.borrowed) if path.endswith(".css") and self.workspace.options.is_own(path)
         ]

@@ -52,7 +52,7 @@ async def check_snapshot(
     async with Studio() as studio:
         monitor = Monitor(workspace, studio, tree, origin, prefer_project=False)
         outcome = await monitor.check(tree, progress)
-    tree.require_unchanged()
+    outcome.current.require_current(tree)
     current = hashes(outcome.current)
     lines = list(verdict(compare(baseline, current, inventory), baseline, current))
     if not lines and current.digest != baseline.digest:

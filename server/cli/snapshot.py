@@ -92,5 +92,5 @@ async def _capture(
     batches = [batch_of(page, inventory) for page in inventory.pages]
     async with Studio() as studio:
         snapshot = await capture(studio, site, batches, [variants[name] for name in wanted], progress=progress)
-    tree.require_unchanged()
+    snapshot.require_current(tree)
     return snapshot

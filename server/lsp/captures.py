@@ -74,7 +74,7 @@ class Captures:
             present = tree
             while True:
                 outcome = await self.monitor.check(present, progress)
-                if not present.outdated():
+                if not present.outdated(outcome.current.files):
                     return outcome
                 present = self.workspace.tree()
 

@@ -136,6 +136,16 @@ def test_a_command_gives_no_result_for_a_branch_that_was_left_meanwhile(shop, ga
     assert git(shop, "status", "--short") == ""
 
 
+def test_a_file_that_the_capture_does_not_use_may_change_meanwhile(shop, gate):
+    gate.close()
+    process = start("snapshot", cwd=shop)
+    gate.wait_for_browser()
+    time.sleep(0.5)
+    (shop / "shop.js").write_text("")
+    gate.open()
+    assert "Matches the baseline" in process.communicate()[0].decode()
+
+
 @pytest.mark.parametrize("on_save", [True, False])
 def test_the_editor_shows_nothing_for_a_branch_that_was_left_meanwhile(shop, gate, on_save):
     branch(shop)
