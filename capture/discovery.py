@@ -154,7 +154,7 @@ def _element_pages(site: Site, pages: list[linker.Page], rules: list[Rule], know
         return kinds[subject]
 
     listed = {site.file_of(page.url): page for page in reversed(known.pages if known else ()) if page.url}
-    firsts = dict(zip(documents, subjects.forest.first_of, strict=False))
+    firsts = dict(zip(documents, subjects.forest.first_of[:-1], strict=True))
     seen = {frozenset[Selector]()}
     for name in documents.keys() & listed.keys():
         found = (matcher_of(documents[name], frozenset()).select(entry.selector) for entry in listed[name].elements)

@@ -82,8 +82,7 @@ class _PageLinker:
         self.count = 0
 
     def finish(self, name: str, kind: str) -> Cascade:
-        cascade = Cascade(tuple(self.loads), tuple(self.mentions))
-        cascade = self.sources.shared(cascade)
+        cascade = self.sources.shared(Cascade(tuple(self.loads), tuple(self.mentions)))
         self.linked.pages.append(Page(name, cascade, self.sites, kind, tuple(self.gaps)))
         for document in self.markup:
             self.linked.markup.setdefault(document, set()).add(cascade)

@@ -52,7 +52,7 @@ class Workspace:
         return [each for each in findings if not self.accepted.covers(each)] if self.accepted.findings else findings
 
     def shown(self, findings: list[Finding]) -> list[Finding]:
-        return self.unaccepted(self.graded(findings) if self._levels else findings)
+        return self.unaccepted(self.graded(findings))
 
 
 def unreadable_files(tree: DiskTree) -> list[Finding]:

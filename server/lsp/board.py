@@ -12,7 +12,6 @@ from msgspec import Raw, Struct, json
 from tiebreak.cascade.analysis import Analysis
 from tiebreak.cascade.checks.draft import Draft
 from tiebreak.cascade.findings import Finding
-from tiebreak.cascade.placement import merged
 from tiebreak.cascade.text import Span, common_ends
 from tiebreak.server.lsp.diagnostics import Encoded, diagnostic
 from tiebreak.server.lsp.documents import Documents
@@ -53,7 +52,7 @@ class Board:
         return dict(self._encoded)
 
     def findings_at(self, span: Span) -> list[Finding]:
-        lines = self.analysis.sources.lines(span.file)
+        lines = self.documents.lines(span.file, self.analysis.sources.text(span.file))
         first, last = lines.number(span.start) - 1, lines.number(span.end) - 1
         near = (group for group, e in self._own(span.file).items() if e.lines[0][1] <= last and first <= e.lines[0][2])
         found = (each for _, each in self._findings(near) if each.span.touches(span))
@@ -94,12 +93,9 @@ class Board:
                     yield group
 
     def _findings(self, groups: Iterable[_Group]) -> Iterator[tuple[_Group, Finding]]:
-        placement = self.analysis.placement
         for group in groups:
-            found = [placement.finding(draft) for draft in self._drafts.get(group, ())]
-            if found and placement.is_own_file(found[0].span.file):
-                for finding in self.workspace.shown(merged(found) if len(found) > 1 else found):
-                    yield group, finding
+            for finding in self.workspace.shown(self.analysis.placement.findings(self._drafts.get(group, ()))):
+                yield group, finding
 
     def _add(self, group: _Group, finding: Finding) -> str:
         item: Any = diagnostic(finding, self.documents, self.analysis.sources.text)

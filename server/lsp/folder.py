@@ -123,7 +123,7 @@ class Folder:
             self.client.spawn(self._reload())
             return
         if news.must_list:
-            self._ledger.list(self.workspace.tree())
+            self._ledger.take_listing(self.workspace.tree())
             self.client.spawn(self._watch())
             self.analyst.note(set(), must_list=True)
         sources = news.files - self._ledger.references

@@ -23,11 +23,11 @@ class Ledger:
     def __init__(self, workspace: Workspace, tree: DiskTree) -> None:
         self.root, self.settings = str(workspace.root), workspace.settings
         self.references = {self.settings.inventory, self.settings.baseline, _GIT_LOG}  # what captures compare with
-        self.list(tree)
+        self.take_listing(tree)
         self.stamps = tree.stamps | workspace.stamps | {path: stamp(workspace.root / path) for path in self.references}
         self._unlisted: set[str] = set()  # folders that have been seen, and may be ignored ones
 
-    def list(self, tree: DiskTree) -> None:
+    def take_listing(self, tree: DiskTree) -> None:
         self.listing, self.folders = tree.paths(), tree.folders
 
     def files(self) -> set[str]:

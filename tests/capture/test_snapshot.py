@@ -247,4 +247,4 @@ def test_a_dead_browser_is_replaced(run, sign):
 
     first, second, started = run(twice())
     assert hashes(first) == hashes(second)
-    assert alive(started) == []
+    assert alive(started, 5) == []

@@ -16,8 +16,8 @@ def browsers(pid):
     return [each for each in started if any(mark in " ".join(each.cmdline()) for mark in ("--type=", "debugging-pipe"))]
 
 
-def alive(processes):
-    deadline = time.monotonic() + 10
+def alive(processes, seconds=10):
+    deadline = time.monotonic() + seconds
     while (left := list(filter(_is_alive, processes))) and time.monotonic() < deadline:
         time.sleep(0.05)
     return left
