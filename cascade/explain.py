@@ -26,7 +26,7 @@ class Competitor(Struct, frozen=True):
     text: str
     span: Span | None  # none for a style attribute
     is_asked: bool  # the declaration that was asked about
-    outcome: str  # "wins", "wins when its conditions hold", "wins otherwise" or "loses"
+    outcome: str  # "wins", "wins when its conditions hold", "wins if its value is valid", "wins otherwise" or "loses"
     decided_by: str  # against the strongest, or for that one against the next
 
     @property
@@ -156,6 +156,8 @@ def _competitors(
     for contender, step in zip(ranked, [*steps[:1], *steps] or [""], strict=True):
         is_sure = contender.condition is ALWAYS or implies(asked.condition, contender.condition)
         outcome = "loses" if is_settled else "wins" if is_sure else "wins when its conditions hold"
+        if outcome == "wins" and not contender.declaration.is_surely_valid:
+            outcome, is_sure = "wins if its value is valid", False
         outcome = "wins otherwise" if outcome == "wins" and contender is not ranked[0] else outcome
         span = analysis.placement.shown(contender.declaration.place) if contender.candidate else None
         yield Competitor(describe(contender), span, contender is asked, outcome, step)

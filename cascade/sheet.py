@@ -5,6 +5,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from tiebreak.cascade.grammar import is_surely_valid
 from tiebreak.cascade.logic import Condition
 from tiebreak.cascade.selectors import Selector
 from tiebreak.cascade.shorthands import expand
@@ -37,6 +38,10 @@ class Declaration(Struct, frozen=True, eq=False, gc=False):
     @property
     def longhands(self) -> dict[str, str]:
         return expand(self.name, self.value, self.folder)
+
+    @property
+    def is_surely_valid(self) -> bool:
+        return is_surely_valid(self.name, self.value)
 
     @property
     def text(self) -> str:

@@ -18,9 +18,10 @@ _SCALED = {
     "rad": ("angle", "deg", 57.29577951308232),
 }  # fmt: skip
 _RELATIVE_LENGTH = re.compile(r"r?(em|ex|ch|ic|cap|lh)|([sld]?v|cq)(w|h|i|b|min|max)")
-_OTHER_UNITS = {"fr", "dpi", "dpcm", "dppx", "x", "hz", "khz"}
+_OTHER_UNITS = {"fr": "flex", "hz": "frequency", "khz": "frequency"}
+_OTHER_UNITS |= dict.fromkeys(("dpi", "dpcm", "dppx", "x"), "resolution")
 _FUNCTION_KINDS = {
-    "color": "rgb rgba hsl hsla hwb lab lch oklab oklch color color-mix light-dark contrast-color",
+    "color": "rgb rgba hsl hsla hwb lab lch oklab oklch color color-mix light-dark contrast-color alpha",
     "math": "calc min max clamp round mod rem abs sign -webkit-calc",
     "easing": "cubic-bezier steps linear",
     "url": "url",
@@ -48,6 +49,13 @@ def parts(value: str, folder: str = "") -> list[Part]:
     return [_part(token, folder) for token in significant(tokenize(value))]
 
 
+def unit_kind(unit: str) -> str:
+    """Such as "length". Empty for what is no unit."""
+    if unit in _SCALED:
+        return _SCALED[unit][0]
+    return "length" if _RELATIVE_LENGTH.fullmatch(unit) else _OTHER_UNITS.get(unit, "")
+
+
 def _part(token: Token, folder: str) -> Part:
     match token.type:
         case "ident":
@@ -60,7 +68,7 @@ def _part(token: Token, folder: str) -> Part:
             return Part("percentage", _number(token.value) + "%")
         case "dimension":
             unit = token.lower_unit
-            other = "length" if _RELATIVE_LENGTH.fullmatch(unit) else "other" if unit in _OTHER_UNITS else "error"
+            other = "other" if unit in _OTHER_UNITS else unit_kind(unit) or "error"
             kind, unit, factor = _SCALED.get(unit, (other, unit, 1))
             return Part(kind, _number(token.value * factor) + unit)
         case "hash":

@@ -63,7 +63,7 @@ def _is_fallback(earlier: Declaration, later: Declaration, in_one_rule: bool) ->
 def _is_decisive(declaration: Declaration, value: str) -> bool:
     """`value` is what it gives one longhand."""
     is_unread = value.startswith(f"{declaration.name}: ") and not is_substituted(declaration.value)
-    return not is_unread and value not in ("revert-layer", "revert-rule")
+    return not is_unread and value not in ("revert-layer", "revert-rule") and declaration.is_surely_valid
 
 
 def _can_kill(winner: Contender, loser: Contender) -> bool:

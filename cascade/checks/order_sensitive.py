@@ -54,7 +54,8 @@ def ties(
                     each.condition for each in passed if each.rule is loser.rule or _outranks(each, loser, winner)
                 ]
                 situation = all_of((wins, loser.condition, *map(negate, betters)))
-                if situation is ALWAYS or _can_be_seen(situation):
+                is_seen = situation is ALWAYS or _can_be_seen(situation)
+                if is_seen and winner.declaration.is_surely_valid and loser.declaration.is_surely_valid:
                     yield Tie(longhand, winner, loser, situation, element, ordering)
             passed.append(loser)
         if winner.condition is ALWAYS:

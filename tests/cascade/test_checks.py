@@ -28,6 +28,14 @@ def test_cases_checked_in_chromium(folder):
     )
 
 
+@pytest.mark.parametrize(
+    ("value", "found"), [("calc(1px + 2px)", [("a.css", "dead-declaration")]), ("calc(1px+2px)", [])]
+)
+def test_a_value_that_the_browser_drops_neither_kills_nor_ties(value, found):
+    assert codes(".note { top: 1px }", f".note {{ top: {value} }}") == found
+    assert bool(codes(f".note {{ top: {value} }}", ".wide { top: 1px }")) == bool(found)
+
+
 def test_classes_that_share_an_element_tie():
     [finding] = check("""
         --- index.html
