@@ -1,11 +1,11 @@
 """Finds and starts Chromium."""
 
 import os
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tiebreak.capture.errors import Failure, NoBrowser
+from tiebreak.capture.programs import installed
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Playwright
@@ -35,7 +35,7 @@ NO_BROWSER = (
 def find_browser(setting: str | None = None) -> str | None:
     """The user's choice, else an installed browser. None leaves it to Playwright's own."""
     if chosen := setting or os.environ.get(BROWSER_VARIABLE):
-        if found := shutil.which(os.path.expanduser(chosen)):
+        if found := installed(os.path.expanduser(chosen)):
             return found
         raise NoBrowser(
             f"The browser {chosen} was not found. Correct {'the setting' if setting else BROWSER_VARIABLE}."
@@ -43,7 +43,7 @@ def find_browser(setting: str | None = None) -> str | None:
     folders = filter(None, map(os.environ.get, ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")))
     places = [f"/Applications/{name}.app/Contents/MacOS/{name}" for name in _MAC_APPLICATIONS]
     places += [str(Path(folder, program)) for folder in folders for program in _WINDOWS_PROGRAMS]
-    return next(filter(None, map(shutil.which, [*_COMMANDS, *places])), None)
+    return next(filter(None, map(installed, [*_COMMANDS, *places])), None)
 
 
 async def launch(playwright: "Playwright", setting: str | None = None) -> "Browser":

@@ -4,14 +4,17 @@ import subprocess
 from pathlib import Path
 
 from tiebreak.capture.errors import Failure
+from tiebreak.capture.programs import installed
 from tiebreak.capture.tree import SOURCE_SUFFIXES, Tree, text_of
 
 
 def _git(root: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     # A repository's own configuration can name programs; these keep git from running them.
     safe = ["-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "-c", "log.showSignature=false"]
+    if (git := installed("git")) is None:
+        raise Failure("git is not installed")
     try:
-        result = subprocess.run(["git", *safe, *arguments], cwd=root, input=stdin, capture_output=True, check=False)
+        result = subprocess.run([git, *safe, *arguments], cwd=root, input=stdin, capture_output=True, check=False)
     except OSError as error:
         raise Failure(f"git could not be run: {error.strerror}") from error
     if result.returncode:

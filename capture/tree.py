@@ -35,6 +35,11 @@ def patterns(lines: Iterable[str]) -> "GitIgnoreSpec":
     return GitIgnoreSpec.from_lines(lines, backend="simple")
 
 
+def _is_elsewhere(path: str) -> bool:
+    """Whether it names a drive or a share. Merely looking for a file on a share sends it the user's credentials."""
+    return bool(os.path.splitdrive(path)[0])
+
+
 class Tree:
     """Holds the texts that it was given, or has read: a file never changes under its reader."""
 
@@ -123,6 +128,8 @@ class DiskTree(Tree):
 
     def _exists(self, path: str) -> bool:
         if path not in self._known:
+            if _is_elsewhere(path):
+                return False
             self.stamps.setdefault(path, stamp(self.root / path))
             self._known[path] = self.stamps[path] != 0 and self._is_allowed(path) and (self.root / path).is_file()
         return self._known[path]
@@ -138,6 +145,8 @@ class DiskTree(Tree):
         return text_of(path, data)
 
     def _read(self, path: str) -> str | None:
+        if _is_elsewhere(path):
+            return None
         self.stamps[path] = stamp(self.root / path)
         self._known.pop(path, None)
         if not self._exists(posixpath.normpath(path)):

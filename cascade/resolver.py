@@ -58,9 +58,19 @@ class Resolver:
             by_name[posixpath.basename(path)].append(path)
         return by_name
 
+    @cached_property
+    def _by_folded_path(self) -> dict[str, str]:
+        return {path.casefold(): path for path in self.files.paths()}
+
     def _first(self, candidates: Iterable[str]) -> str | None:
         paths = (posixpath.normpath(candidate) for candidate in candidates)
-        return next((path for path in paths if not path.startswith(("../", "/")) and self.files.exists(path)), None)
+        found = (path for path in paths if not path.startswith(("../", "/")) and self.files.exists(path))
+        return next(map(self._as_listed, found), None)
+
+    def _as_listed(self, path: str) -> str:
+        """Where the file system ignores letter case, a link may spell a file's name otherwise than its folder does."""
+        listed = self._by_folded_path.get(path.casefold(), path)
+        return listed if listed != path and self.files.exists(listed.swapcase()) else path
 
     def _ending_in(self, tail: str, file: str, folder: str = "") -> str | None:
         """The nearest file whose path ends so, best of all in a folder of this name. None if two are as near."""

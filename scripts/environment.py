@@ -41,16 +41,19 @@ def install_python_packages(*options):
     run(tool("python"), "-m", "compileall", "-q", "-j0", ROOT / "build")
 
 
+def install_debian_packages(*packages):
+    if not shutil.which("apt-get"):
+        sys.exit(f"Install {packages[0]}, and run this again.")
+    sudo = [] if os.geteuid() == 0 else ["sudo"]
+    run(*sudo, "apt-get", "update", "-qq")
+    run(*sudo, "apt-get", "install", "-y", "-qq", "--no-install-recommends", *packages)
+
+
 def install_browser():
     """Uses an installed browser, else Playwright's download, else Debian's package."""
     if run(tool("tiebreak"), "install-browser", check=False) == 0:
         return
-    if not shutil.which("apt-get"):
-        sys.exit("No browser could be installed. Install Chromium, Chrome or Edge, and run this again.")
-    sudo = [] if os.geteuid() == 0 else ["sudo"]
-    run(*sudo, "apt-get", "update", "-qq")
-    packages = ["chromium-headless-shell", "fonts-liberation"]
-    run(*sudo, "apt-get", "install", "-y", "-qq", "--no-install-recommends", *packages)
+    install_debian_packages("chromium-headless-shell", "fonts-liberation")
     run(tool("tiebreak"), "install-browser")
 
 

@@ -97,8 +97,10 @@ class Publisher:
             **({"kind": "unchanged"} if result_id == previous_id else {"kind": "full", "items": items}),
         }
 
-    def opened(self, file: str) -> None:
+    def opening(self, file: str, uri: str) -> None:
         """Its diagnostics are sent again, even if there are none, under the URI that the client uses."""
+        if file in self._pushed and uri != self.documents.uri_of(file):
+            self._push(file, [])
         self._owed.add(file)
 
     def closed(self, file: str) -> None:

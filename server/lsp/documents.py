@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from lsprotocol import types
 from pygls import uris
@@ -14,11 +16,21 @@ from tiebreak.server.root import is_inside, relative
 TextOf = Callable[[str], str]
 
 
+def _spelled_like(uri: str, root: str) -> str:
+    """The root's URI as the client would write it: through its symbolic links, and with its spelling of a drive."""
+    uri = uri.rstrip("/")
+    while uri.count("/") > 2:
+        if os.path.realpath(uris.to_fs_path(f"{uri}/") or "") == root:
+            return uri
+        uri = uri.rpartition("/")[0]
+    return Path(root).as_uri().removesuffix("/")
+
+
 class Documents:
     def __init__(self, client: Client, root: str, opened_as: str) -> None:
-        """`opened_as` is the client's name for the folder, which may go through a symbolic link."""
+        """`opened_as` is the client's URI of a folder in the project."""
         self.client, self.root = client, root
-        self._base = opened_as if os.path.realpath(opened_as) == root else root
+        self._base = _spelled_like(opened_as, root)
         self.texts: dict[str, str] = {}
         self._uris: dict[str, str] = {}
 
@@ -28,7 +40,7 @@ class Documents:
 
     def uri_of(self, path: str) -> str:
         if path not in self._uris:
-            self._uris[path] = uris.from_fs_path(os.path.join(self._base, path)) or path
+            self._uris[path] = f"{self._base}/{quote(os.fsencode(path))}"
         return self._uris[path]
 
     def open(self, path: str, uri: str, text: str) -> None:

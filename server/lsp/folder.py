@@ -22,10 +22,10 @@ from tiebreak.server.workspace import Workspace
 
 
 class Folder:
-    def __init__(self, client: Client, opened_as: str, use_cache: bool) -> None:
+    def __init__(self, client: Client, opened_as: str, uri: str, use_cache: bool) -> None:
         self.client, self.opened_as, self.use_cache = client, opened_as, use_cache
         self.root = find_root(opened_as)
-        self.documents = Documents(client, self.root, opened_as)
+        self.documents = Documents(client, self.root, uri)
         self.publisher = Publisher(self.documents)
         self.slow = {"drift": Tracked(), "shifts": Tracked()}
         self._watcher = Watcher(self.changed_on_disk, self._look_again)

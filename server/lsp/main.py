@@ -106,7 +106,7 @@ class Server:
 
     def _add_folder(self, uri: str) -> list[Folder]:
         path = uris.to_fs_path(uri)
-        added = [Folder(self.client, path, self.use_cache)] if path and os.path.isdir(path) else []
+        added = [Folder(self.client, path, uri, self.use_cache)] if path and os.path.isdir(path) else []
         added = [folder for folder in added if all(folder.root != other.root for other in self.folders)]
         self.folders += added
         return added
@@ -154,8 +154,8 @@ class Server:
             for folder in self._add_folder(uri.rpartition("/")[0]):
                 folder.start()
         for folder, path in filter(None, [self.find(uri)]):
+            folder.publisher.opening(path, uri)
             folder.documents.open(path, uri, params.text_document.text)
-            folder.publisher.opened(path)
             folder.edited(path)
 
     def did_change(self, params: types.DidChangeTextDocumentParams) -> None:

@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 from tiebreak.server.report.terminal import Terminal, plain
+from tiebreak.server.root import is_inside
 
 FORMATS = ("text", "json", "sarif", "github")
 CHECKS = {
@@ -70,8 +71,9 @@ def _annotation(record: Record, root: str) -> str:
         return plain(text).translate({ord(each): f"%{ord(each):02X}" for each in "%" + specials})
 
     # GitHub wants paths from the repository's root, which is where its steps run.
-    file = os.path.relpath(os.path.join(root, record["file"])).replace(os.sep, "/")
-    where = f"file={escaped(record['file'] if file.startswith('../') else file, ':,')}"
+    path, here = os.path.join(root, record["file"]), os.path.realpath(".")
+    file = os.path.relpath(path, here).replace(os.sep, "/") if is_inside(path, here) else record["file"]
+    where = f"file={escaped(file, ':,')}"
     where += f",line={record['line']},endLine={record['end_line']}"
     where += f",col={record['column']},endColumn={record['end_column']}" * (record["line"] == record["end_line"])
     level = record["severity"] if record["severity"] in ("error", "warning") else "notice"

@@ -18,7 +18,7 @@ def follow(tmp_path):
     """Gives a function that takes an edit, and asserts that the diagnostics are those of a fresh analysis."""
 
     def start(files):
-        analysis, documents = analyse(dict(files)), Documents(Client(None), str(tmp_path), str(tmp_path))
+        analysis, documents = analyse(dict(files)), Documents(Client(None), str(tmp_path), tmp_path.as_uri())
         board, texts = Board(Workspace(str(tmp_path)), documents, analysis), analysis.sources.files.texts
         board.update(None)
 

@@ -14,16 +14,16 @@ PULL = {"textDocument": {"diagnostic": {}}, "workspace": {"diagnostics": {"refre
 
 
 class Editor:
-    def __init__(self, root, capabilities=None, options=None, command=(*TIEBREAK, "lsp"), env=None, folders=None):
+    def __init__(self, root, capabilities=None, options=None, command=(*TIEBREAK, "lsp"), folders=None, **process):
         self.root = Path(root)
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env)
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **process)
         self.pushed, self.answers, self.heard, self.texts = {}, {}, [], {}
         self._ids, self._changed, self._writing = count(1), threading.Condition(), threading.Lock()
         threading.Thread(target=self._listen, daemon=True).start()
         params = {
             "processId": None,
-            "rootUri": self.root.as_uri(),
-            "workspaceFolders": [{"uri": each.as_uri(), "name": each.name} for each in folders or [self.root]],
+            "rootUri": self.uri_for(self.root),
+            "workspaceFolders": [{"uri": self.uri_for(each), "name": each.name} for each in folders or [self.root]],
             "capabilities": {"window": {"workDoneProgress": True}, **(capabilities or {})},
             "initializationOptions": options,
         }
@@ -89,8 +89,11 @@ class Editor:
         assert result, f"timed out; last heard: {self.heard[-5:]}; pushed: {str(self.pushed)[:3000]}"
         return result
 
+    def uri_for(self, path):
+        return path.as_uri()
+
     def uri(self, path):
-        return (self.root / path).as_uri()
+        return self.uri_for(self.root / path)
 
     def document(self, path):
         return {"textDocument": {"uri": self.uri(path)}}
