@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from tiebreak.capture.inventory import Variant
 from tiebreak.capture.site import Scene
+from tiebreak.capture.steady import families_set
 from tiebreak.cascade.logic import ALWAYS, NEVER, Condition, given, in_chromium, tests
 from tiebreak.cascade.properties import COLORS, is_color, longhands
 from tiebreak.cascade.scanner import Invalid
@@ -96,6 +97,8 @@ class Effect(Struct):
     is_painted: bool = False  # a shape property holds a colour, as shadows and gradients do
     is_animated: bool = False  # and so any value may depend on whether the element is displayed
     is_unfixed: bool = False  # a margin or padding is only known after layout
+    families: int = 0  # of steady.py, that they set
+    passed_down: int = 0  # those of them that reach the elements inside
 
     def add(self, other: "Effect", is_own: bool = True) -> None:
         self.shape |= other.shape
@@ -103,6 +106,8 @@ class Effect(Struct):
         self.is_animated |= other.is_animated
         self.is_painted |= other.is_painted
         self.is_unfixed |= other.is_unfixed and is_own
+        self.families |= other.families if is_own else other.passed_down
+        self.passed_down |= other.passed_down
 
 
 @lru_cache(maxsize=16384)
@@ -249,6 +254,7 @@ class Dependence:
             has_shadow or bool(_PAINTED.search(text)) or (by_colors != 0 and not has_color),
             name.endswith(("animation", "animation-name")),
             ("margin" in name or "padding" in name or name == "all") and bool(_UNFIXED.search(text)),
+            *families_set(name),
         )
         if effect.is_animated:
             for keyframes in (

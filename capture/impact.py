@@ -10,7 +10,8 @@ from tiebreak.capture.dependence import LAYOUT, Dependence, Effect, channels, ne
 from tiebreak.capture.inventory import Variant
 from tiebreak.capture.regions import Regions
 from tiebreak.capture.site import Scene
-from tiebreak.capture.tab import Found, Survey
+from tiebreak.capture.steady import ALL_FAMILIES
+from tiebreak.capture.tab import Found, Shortcuts, Survey
 from tiebreak.capture.targets import Batch, Reading, Target
 from tiebreak.cascade.edits import Written, edits, outline
 from tiebreak.cascade.sheet import Rule
@@ -22,6 +23,7 @@ GEOMETRY = re.compile(
 )
 # An author's background or border changes how the browser draws these, and so their shape.
 _CONTROLS = frozenset("input select textarea button progress meter".split())
+_SELF_STYLED = _CONTROLS | {"svg", "math"}  # their attributes can hold relative lengths
 _AUTO_MARGINS = frozenset("hr dialog table marquee [popover [align".split())
 
 
@@ -95,7 +97,7 @@ class Planner:
         self.regions = Regions(self.dependence, survey)
         self._classes: dict[int, tuple[Hashable, ...]] = {}
         self._changes: list[tuple[frozenset[str], bool, bool]] | None = None
-        self.depths: dict[int, int] = {}  # for a target, how many generations below the root can do without siblings
+        self.shortcuts = Shortcuts()
         self._moves_page = True
         self._earlier_regions = self.regions
 
@@ -146,7 +148,9 @@ class Planner:
         effect = dependence.of(names, found.own, found.styles)
         is_unfixed = effect.is_unfixed or not _AUTO_MARGINS.isdisjoint(found.own)
         shape, color = effect.shape | LAYOUT * (reads.geometry or (reads.spacing and is_unfixed)), effect.color
-        self.depths[index] = len(found.regions)  # more than there are: layout does not matter to it
+        self.shortcuts.depths[index] = len(found.regions)  # more than there are: layout does not matter to it
+        if not (dependence.always or target.pseudo) and _SELF_STYLED.isdisjoint(names):
+            self.shortcuts.steady[index] = ALL_FAMILIES & ~effect.families
         if (shape | color) & LAYOUT:
             page, is_moved = self._layout(index, names, effect, reads.geometry)
             shape_is_stale |= is_moved and bool(shape & LAYOUT)
@@ -168,7 +172,7 @@ class Planner:
         # Heights and offsets depend on the whole page.
         # An edit that ends or begins a region's independence is judged by the wider of the two.
         region = 0 if reads_geometry else min(self.regions.around(found), self._earlier_regions.around(found))
-        self.depths[index] = found.regions.index(region) if found.regions else 0
+        self.shortcuts.depths[index] = found.regions.index(region) if found.regions else 0
         around, laid_out = names | self.survey.regions[region].names, self.regions.effect(region, names)
         colors = 0 if _CONTROLS.isdisjoint(around) else laid_out.color | effect.color
         return laid_out.shape | self.dependence.viewport | effect.shape | colors, self._moves(around)

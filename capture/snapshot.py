@@ -147,7 +147,7 @@ class _Shoot:
 
     async def measure(self, work: list[tuple[int, list[int]]], tab: Tab) -> None:
         planner, wanted = self.shot.planner, [(self.variants[variant], targets) for variant, targets in work]
-        rows = await tab.measure(self.scene, self.batch, planner.survey, wanted, planner.depths)
+        rows = await tab.measure(self.scene, self.batch, planner.survey, wanted, planner.shortcuts)
         for (variant, targets), row in zip(work, rows, strict=True):
             for index, values in zip(targets, row, strict=True):
                 self.measured[index][variant] = values

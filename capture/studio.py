@@ -136,24 +136,31 @@ class Studio:
             finally:
                 queue.clear()
 
-    def _choose(self, queue: list[Job], tabs: dict[_Kind, Tab]) -> int | None:
+    def _choose(self, queue: list[Job], tabs: dict[_Kind, Tab], opening: set[_Kind]) -> int | None:
         """A job that this worker has a tab for, else one that nobody has, else one worth loading another tab for."""
         waiting = Counter(job.kind for job in queue)
-        held = {kind for each in self._tabs for kind in each}
-        for is_fit in (tabs.__contains__, lambda kind: kind not in held, lambda kind: waiting[kind] > _WORTH_A_TAB):
-            if (at := next((at for at in reversed(range(len(queue))) if is_fit(queue[at].kind)), None)) is not None:
+        unheld = waiting.keys() - opening.union(*self._tabs)
+        # While there is room, new tabs go first: left to the end, one would load while the other workers idle.
+        early = unheld if len(tabs) < TABS_PER_WORKER else ()
+        for kinds in (early, tabs, unheld, {kind for kind, count in waiting.items() if count > _WORTH_A_TAB}):
+            if (at := next((at for at in reversed(range(len(queue))) if queue[at].kind in kinds), None)) is not None:
                 return at
         return None
 
     async def _work_off(self, queue: list[Job], pending: list[Job]) -> None:
+        opening: set[_Kind] = set()
+
         async def work(tabs: dict[_Kind, Tab]) -> None:
             while queue:
-                if (at := self._choose(queue, tabs)) is None:
+                if (at := self._choose(queue, tabs, opening)) is None:
                     return
                 job = queue.pop(at)
                 try:
                     async with asyncio.timeout(self.patience):
-                        await job.work(await self._tab(tabs, job.kind))
+                        opening.add(job.kind)
+                        tab = await self._tab(tabs, job.kind)
+                        opening.discard(job.kind)
+                        await job.work(tab)
                 except BaseException:
                     queue.clear()
                     raise

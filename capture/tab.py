@@ -6,7 +6,7 @@ from itertools import count
 from pkgutil import get_data
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from msgspec import Struct, json
+from msgspec import Struct, field, json
 
 from tiebreak.capture.bench import FORCE, FORCED_STATES
 from tiebreak.capture.inventory import Variant
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from playwright.async_api import BrowserContext, CDPSession, Page, Route
 
 POLICY = "default-src 'none'; style-src * 'unsafe-inline'"
+# Spares a page its first layout. js/measure.js takes it away.
+_UNDISPLAYED = '(document.adoptedStyleSheets = [new CSSStyleSheet()])[0].insertRule(":root { display: none }")'
 _MAX_KEPT = 100  # scenes, and batches, that a tab remembers
 _MAX_PATCHED_BLOCKS = 2_000
 _PATCHES_A_COLLECTION = 50
@@ -55,6 +57,14 @@ class Survey(Struct, frozen=True):
     @property
     def page(self) -> Region:
         return self.regions[0]
+
+
+class Shortcuts(Struct, frozen=True):
+    """What one revision's sheets let the page leave out, by each target's index."""
+
+    revision: int = field(default_factory=count().__next__)
+    depths: dict[int, int] = field(default_factory=dict)  # how many generations below the root can do without siblings
+    steady: dict[int, int] = field(default_factory=dict)  # the families of properties that no variant changes
 
 
 class _Measured(Struct):
@@ -99,7 +109,11 @@ class Tab:
         page = await context.new_page()
         tab = cls(page, await context.new_cdp_session(page))
         fonts = {"fontFamilies": {"standard": "Times New Roman"}}
-        await asyncio.gather(page.route("**", tab._respond), tab.session.send("Page.setFontFamilies", fonts))
+        await asyncio.gather(
+            page.route("**", tab._respond),
+            page.add_init_script(_UNDISPLAYED),
+            tab.session.send("Page.setFontFamilies", fonts),
+        )
         return tab
 
     async def _respond(self, route: "Route") -> None:
@@ -211,15 +225,15 @@ class Tab:
         batch: Batch,
         survey: Survey,
         work: Sequence[tuple[Variant, list[int]]],
-        depths: dict[int, int],
+        shortcuts: Shortcuts,
     ) -> list[list[Values | None]]:
-        """Measures targets, by their index, in variants that share a screen. `depths` is Planner.depths."""
+        """Measures targets, by their index, in variants that share a screen."""
         where = await self._where(scene, batch)
         await self.emulate(work[0][0])
         variants = [{**_variant(variant), "targets": targets} for variant, targets in work]
         trees = {index: found.tree for index, found in enumerate(survey.targets) if found.tree}
         measured = await self.call(
-            "measure", {**where, "variants": variants, "trees": trees, "depths": depths}, _Measured
+            "measure", {**where, "variants": variants, "trees": trees, "shortcuts": shortcuts}, _Measured
         )
         last: list[str] = []
 

@@ -8,6 +8,7 @@ from msgspec import Raw, Struct, json
 
 from tiebreak.capture.bench import FORCE, Node, benches, plain_bench
 from tiebreak.capture.inventory import Inventory, Page, Setting
+from tiebreak.capture.steady import families_read
 from tiebreak.cascade.selector_parser import parse_selector
 from tiebreak.cascade.selectors import Selector, serialize
 
@@ -48,7 +49,10 @@ class Batch:
     @cached_property
     def encoded(self) -> Raw:
         targets = json.encode(self.targets)
-        readings = [{"resolved": each.resolved, "computed": each.computed} for each in self.readings]
+        readings = [
+            {"resolved": each.resolved, "computed": each.computed, "families": [*map(families_read, each.resolved)]}
+            for each in self.readings
+        ]
         return Raw(json.encode({"targets": Raw(targets), "readings": readings, "forces": FORCE.encode() in targets}))
 
 

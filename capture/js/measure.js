@@ -160,10 +160,14 @@
     });
   };
 
-  const sample = (element, target, { resolved, computed }) => {
+  const sample = (element, target, { resolved, computed, families }, revision, steady) => {
     settle();
     const style = getComputedStyle(element, target.pseudo);
-    const values = resolved.map((name) => style.getPropertyValue(name));
+    const known = target.known?.revision === revision && target.known.values;
+    const values = resolved.map((name, at) =>
+      known && families[at] && !(families[at] & ~steady) ? known[at] : style.getPropertyValue(name),
+    );
+    if (steady && !known) target.known = { revision, values: [...values] };
     const family = resolved.indexOf("font-family");
     if (family >= 0 && values[family].includes("Blink"))
       values[family] = values[family].replace(/(?<=^|, )BlinkMacSystemFont(?=$|, )/g, '"system-ui"');
@@ -173,7 +177,7 @@
     }
     const custom = target.custom ? [...style].filter((name) => name.startsWith("--")).sort() : [];
     const extra = custom.flatMap((name) => [name, style.getPropertyValue(name).trim()]);
-    return [...values, ...(computed.length ? computedValues(element, target.pseudo, computed) : []), ...extra];
+    return values.concat(computed.length ? computedValues(element, target.pseudo, computed) : [], extra);
   };
 
   const namesOf = (node) => [
@@ -221,6 +225,7 @@
   return {
     start(id) {
       remember((current = id), root, attributesOf(root));
+      document.adoptedStyleSheets = [];
       hide();
     },
     addScene({ id, markup, forget }) {
@@ -254,7 +259,7 @@
         };
       }),
     // Gives each value once, and each record as what differs from the one before it.
-    measure({ scene, batch, variants, trees, depths }) {
+    measure({ scene, batch, variants, trees, shortcuts: { revision, depths, steady } }) {
       const { targets, readings } = batches.get(batch);
       const numbers = new Map();
       const number = (value) => numbers.get(value) ?? numbers.set(value, numbers.size).size - 1;
@@ -267,7 +272,7 @@
           if (target.unhide && levels.length) settle(); // so that revealing it starts the transitions that it would
           const element = locate(target, undo);
           if (!element) return null;
-          const values = sample(element, target, readings[target.reading ?? 0]);
+          const values = sample(element, target, readings[target.reading ?? 0], revision, steady[index] ?? 0);
           const delta = [values.length];
           values.forEach((value, at) => value !== last[at] && delta.push(at, number(value)));
           last = values;

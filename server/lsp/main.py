@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 from typing import Any
@@ -201,7 +200,6 @@ class Server:
 
 
 def serve(use_cache: bool) -> bool:
-    sys.setswitchinterval(0.0001)  # so that a request is answered promptly while a thread is busy
     server = Server(use_cache)
     server.lsp.start_io()
     return server.is_shut_down

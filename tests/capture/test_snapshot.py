@@ -13,7 +13,8 @@ from msgspec import convert
 from playwright.async_api import BrowserContext
 
 from benchmarks import make_site
-from tests.support.captures import run_edits, site_of
+from scripts.value_grammar import Writer
+from tests.support.captures import cells, differences, run_edits, site_of
 from tests.support.edits import Editing
 from tests.support.processes import Gate, alive
 from tests.support.projects import ROOT, tiebreak, write
@@ -22,6 +23,7 @@ from tiebreak.capture.browser import find_browser
 from tiebreak.capture.inventory import Inventory
 from tiebreak.capture.site import Site
 from tiebreak.capture.snapshot import capture
+from tiebreak.capture.steady import families_read
 from tiebreak.capture.studio import Studio
 from tiebreak.capture.targets import batch_of
 from tiebreak.capture.tree import DiskTree
@@ -108,6 +110,39 @@ def test_incremental_captures_equal_full_ones_and_blame_the_edited_line(run, stu
     assert [fault for _, faults in results for fault in faults] == []
     assert [key for tally, _ in results for key in tally if "misblamed" in key] == []
     assert all(tally["changing"] and tally["measured"] < tally["cells"] for tally, _ in results)
+
+
+TAGS = (
+    "div span a h1 p ul li table tr td sub pre hr img dialog details summary fieldset legend marquee ruby rt svg text"
+)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_properties_that_are_read_once_are_the_same_in_every_variant(run, studio, seed):
+    rng, writer = (
+        random.Random(seed),
+        Writer(json.loads((ROOT / "cascade/data/grammar.json").read_text())["productions"]),
+    )
+    names = [name[2:-2] for name in writer.productions if name[1] == "'"]
+    rules, body = [], []
+    for number, name in enumerate(names):
+        values = {writer.random(f"<'{name}'>", rng).replace("px", "em") for _ in range(4)}
+        rules.append(f".light #o{number} {{ {'; '.join(f'{name}: {value}' for value in sorted(values))} }}")
+        outer, inner = rng.choices(TAGS.split(), k=2)
+        body.append(f"<div><{outer} id=o{number}><{inner} id=i{number}>x</{inner}></{outer}></div>")
+    style = "\n".join(rule for rule in rules if "attr(" not in rule)
+    files = {"index.html": f"<!doctype html><style>.light {{ font-size: 20px }} {style}</style>{''.join(body)}"}
+    elements = [{"key": (key := f"#{side}{number}"), "selector": key} for number in range(len(names)) for side in "oi"]
+    variants = [WIDE, {**WIDE, "name": "light", "theme": "light"}]
+    page = {"name": "page", "url": "/index.html", "elements": elements}
+    read = [name for name in names if families_read(name)]
+    inventory = convert({"properties": read, "variants": variants, "pages": [page]}, Inventory)
+    batches = [batch_of(inventory.pages[0], inventory)]
+    pruned, full = (
+        run(capture(studio, site_of(files), batches, inventory.variants, is_pruned=each)) for each in (True, False)
+    )
+    assert len(pruned.shots["page"].planner.shortcuts.steady) > len(names)
+    assert differences(cells(full), cells(pruned)) == {}
 
 
 def test_scripts_are_removed_and_handlers_never_run(measure):
