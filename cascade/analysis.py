@@ -14,7 +14,7 @@ from tiebreak.cascade.checks import (
 )
 from tiebreak.cascade.checks.draft import Draft, Project
 from tiebreak.cascade.index import Changes, Index
-from tiebreak.cascade.judge import Verdict, judge_elements, judge_selector
+from tiebreak.cascade.judge import Precedents, Verdict, judge_elements, judge_selector
 from tiebreak.cascade.limits import CROWDED
 from tiebreak.cascade.linker import Linked, Options, link
 from tiebreak.cascade.logic import ALWAYS
@@ -76,7 +76,8 @@ class Analysis:
         if is_remapped:  # the verdicts hold, but whose lines they are about may not
             declarations.update(self._about)
             touched, names = touched | self.index.rules.keys(), names | self.index.keyframes.keys()
-        for declaration in declarations.union(*map(self._judge, stale)):
+        precedents: Precedents = {}
+        for declaration in declarations.union(*(self._judge(key, precedents) for key in stale)):
             self._keep(declaration, self._declaration_drafts(declaration))
         for selector in touched:
             self._keep(selector, self._redeclarations(selector))
@@ -175,7 +176,7 @@ class Analysis:
                     stale.add(narrow)
         return stale
 
-    def _judge(self, key: Selector | Subject) -> set[Declaration]:
+    def _judge(self, key: Selector | Subject, precedents: Precedents) -> set[Declaration]:
         """Replaces one verdict, and returns the declarations that the old or the new one is about."""
         before = self._concerned(self._verdicts.pop(key)) if key in self._verdicts else set()
         for declaration in before:
@@ -183,7 +184,7 @@ class Analysis:
         if isinstance(key, Selector) and key in self.index.rules:
             verdict = judge_selector(self.index, key, self.flow)
         elif isinstance(key, Subject) and key in self.subjects.members:
-            verdict = judge_elements(self.index, key, min(self.subjects.members[key]))
+            verdict = judge_elements(self.index, key, min(self.subjects.members[key]), precedents)
         else:
             return before
         if after := self._concerned(verdict):

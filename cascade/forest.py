@@ -27,6 +27,7 @@ class Forest:
         self.documents = list(documents)
         self.first_of = [0, *accumulate(sizes)]  # each document's first number, and then the end
         self.document_of = [number for number, size in enumerate(sizes) for _ in range(size)]
+        self._numbers = list(range(self.first_of[-1]))  # one object for each, however many sets hold it
         self.elements = [_VACANT] * self.first_of[-1]
         self.parent, self.previous, self.following = ([-1] * self.first_of[-1] for _ in range(3))
         self.end = [0] * self.first_of[-1]  # an element's descendants are the numbers from it to here
@@ -37,8 +38,8 @@ class Forest:
         for number in range(len(documents)):
             self._add(number)
 
-    def numbers(self, document: int) -> range:
-        return range(self.first_of[document], self.first_of[document] + len(self.documents[document].elements))
+    def numbers(self, document: int) -> list[int]:
+        return self._numbers[(first := self.first_of[document]) : first + len(self.documents[document].elements)]
 
     def has_room(self, number: int, document: Document) -> bool:
         return self.first_of[number] + len(document.elements) <= self.first_of[number + 1]
@@ -58,21 +59,24 @@ class Forest:
         self._add(number)
 
     def _add(self, number: int) -> None:
-        document, numbers, named = self.documents[number], self.numbers(number), self.named
-        self.elements[numbers.start : numbers.stop] = document.elements
+        document, numbers, first = self.documents[number], self.numbers(number), self.first_of[number]
+        self.elements[first : first + len(numbers)] = document.elements
+        self.end[first : first + len(numbers)] = [*numbers[1:], first + len(numbers)][: len(numbers)]
         self.everything.update(numbers)
+        alike: defaultdict[object, list[int]] = defaultdict(list)  # equal start tags share their attributes
         for index, element in zip(numbers, document.elements, strict=True):
-            self.end[index] = index + 1
+            alike[element.tag, element.classes, id(element.attributes)].append(index)
             if element.parent >= 0:
-                self.parent[index] = numbers.start + element.parent
-                siblings = self.children[self.parent[index]]
+                parent = self.parent[index] = numbers[element.parent]
+                siblings = self.children[parent]
                 if siblings and document.has_known_siblings:
                     self.previous[index], self.following[siblings[-1]] = siblings[-1], index
                 siblings.append(index)
             if not document.has_known_siblings or (element.parent < 0 and element.tag != "html"):
                 self.unplaced.add(index)
-            for name in _names(element):
-                named[name].add(index)
+        for indexes in alike.values():
+            for name in _names(self.elements[indexes[0]]):
+                self.named[name].update(indexes)
         for index in reversed(numbers):
             if (parent := self.parent[index]) >= 0 and self.end[index] > self.end[parent]:
                 self.end[parent] = self.end[index]
@@ -83,9 +87,12 @@ class Forest:
         for ancestor in sorted(ancestors):
             if ancestor >= edges[-1]:
                 edges += (ancestor + 1, self.end[ancestor])
-        if sum(edges[1::2]) - sum(edges[::2]) < 4 * len(pool):
-            return pool.intersection(chain.from_iterable(map(range, edges[::2], edges[1::2])))
-        return {element for element in pool if bisect_right(edges, element) % 2}
+        if sum(edges[1::2]) - sum(edges[::2]) < 2 * len(pool):
+            subtrees = map(self._numbers.__getitem__, map(slice, edges[::2], edges[1::2]))
+            found = pool.intersection(chain.from_iterable(subtrees))
+        else:
+            found = {element for element in pool if bisect_right(edges, element) & 1}
+        return pool if len(found) == len(pool) else found
 
     def lineage(self, index: int) -> list[int]:
         """An element, then its ancestors from the nearest."""

@@ -19,7 +19,7 @@ from tiebreak.cascade.scanner import Invalid, Token, keyword, significant, token
 from tiebreak.cascade.values import WIDE_KEYWORDS, is_substituted
 
 Tree = Any
-_WORD = re.compile(r"-?[a-z][a-z-]*")
+_HEX = re.compile(r"#(?:[\da-f]{3,4}|(?:[\da-f]{2}){3,4})", re.I)
 _SUBSTITUTION = re.compile(r"(?<![\w-])(var\(\s*--[^\s,()]+|(env|attr)\(\s*[a-z][\w-]*)\s*(?=[,)])", re.I)
 _RESERVED = WIDE_KEYWORDS | {"", "default", "none", "auto", "normal", "span", "only", "infinite"}  # somewhere
 _MAX_NESTING = 8  # of brackets; each level takes a dozen of Python's frames
@@ -37,7 +37,11 @@ def _table() -> _Table:
 
 @cache
 def _production(name: str) -> Tree:
-    return json.decode(_table().productions[name]) if name in _table().productions else None
+    if name not in _table().productions:
+        return None
+    tree = json.decode(_table().productions[name])
+    is_word_list = tree[0] == "one" and all(isinstance(each, str) and each[0] != "<" for each in tree[1:])
+    return frozenset(tree[1:]) if is_word_list else tree
 
 
 @lru_cache(maxsize=16384)
@@ -45,8 +49,10 @@ def is_surely_valid(name: str, value: str) -> bool:
     """For a value that `expand` keeps. False is a doubt: it may be a typo, or syntax that only Chromium knows."""
     if name.startswith("--") or is_substituted(value):
         return not is_substituted(_SUBSTITUTION.sub("(", value))
+    if name not in PROPERTIES:
+        return value.lower() in WIDE_KEYWORDS
     word = value.lower()
-    if word in WIDE_KEYWORDS or (name in PROPERTIES and _WORD.fullmatch(word) and word in accepted(name)[1]):
+    if word in WIDE_KEYWORDS or word in accepted(name)[1] or ("color" in accepted(name)[0] and _HEX.fullmatch(value)):
         return True
     try:
         tokens = tokenize(value)
@@ -87,7 +93,7 @@ class _Reader:
         match tree:
             case ",":
                 return self._comma(at)
-            case str() if tree[0] == "<" and (production := _production(tree)):
+            case str() if tree[0] == "<" and (production := _production(tree)) is not None:
                 if (tree, at) not in self._known:
                     self._known[tree, at] = self.ends(production, at)
                 return self._known[tree, at]
@@ -132,6 +138,8 @@ class _Reader:
 
     def _is(self, token: Token, tree: Tree) -> bool:
         match tree:
+            case frozenset():
+                return keyword(token) in tree and keyword(token) not in self.refused
             case ["()", name, inside]:
                 is_named = token.type == "function" and token.lower_name == name and f"{name}(" not in self.refused
                 return is_named and _Reader(token.arguments, self.refused, self.nesting + 1).is_whole(inside)
@@ -158,7 +166,7 @@ def _is_primitive(token: Token, kind: str) -> bool:
         case "integer":
             return bool(token.is_integer if token.type == "number" else quantity(token) == "number")
         case "hex-color":
-            return token.type == "hash" and re.fullmatch(r"(?i)[\da-f]{3,4}|([\da-f]{2}){3,4}", token.value) is not None
+            return token.type == "hash" and _HEX.fullmatch(f"#{token.value}") is not None
         case "url" if token.type == "function":
             return token.lower_name == "url" and [each.type for each in significant(token.arguments)] == ["string"]
         case "url" | "string":

@@ -42,7 +42,7 @@ class Index:
         self.selectors = SelectorIndex()
         self.cascades: dict[Cascade, list[Ordering]] = {}
         self.is_layered = False
-        self._names: dict[Rule, tuple[str, ...]] = {}
+        self._footprints: dict[Rule, tuple[frozenset[str], frozenset[str]]] = {}  # in the usual flow
         self._important: dict[Selector, list[tuple[Rule, Branch]]] = {}  # of `rules`, those with an !important
         self._loading: dict[str, list[Cascade]] = {}
         self._loaded: dict[frozenset[Cascade], frozenset[str]] = {}
@@ -72,7 +72,7 @@ class Index:
         self.sheets = dict(sheets)
         for block in changes.blocks_added:
             for rule in block.rules:
-                self._names[rule] = tuple([declaration.name for declaration in rule.declarations])
+                self._footprints[rule] = self.footprint(rule)
                 is_important = "!" in block.text and any(declaration.important for declaration in rule.declarations)
                 for branch in rule.branches:
                     if is_important:
@@ -90,7 +90,7 @@ class Index:
 
     def _remove(self, block: Block, changes: Changes) -> None:
         for rule in block.rules:
-            del self._names[rule]
+            del self._footprints[rule]
             for branch in rule.branches:
                 if left := [each for each in self._important.pop(branch.selector, ()) if each[0] is not rule]:
                     self._important[branch.selector] = left
@@ -105,7 +105,9 @@ class Index:
 
     def footprint(self, rule: Rule, flow: Flow = LEFT_TO_RIGHT) -> tuple[frozenset[str], frozenset[str]]:
         """The physical longhands that a rule names, and those that it names more than once."""
-        return _footprint(self._names.get(rule) or tuple(each.name for each in rule.declarations), flow)
+        if flow == LEFT_TO_RIGHT and (known := self._footprints.get(rule)):
+            return known
+        return _footprint(tuple([each.name for each in rule.declarations]), flow)
 
     def candidates(self, matches: Iterable[Match]) -> list[Candidate]:
         return [Candidate(rule, branch, match) for match in matches for rule, branch in self.rules[match.selector]]

@@ -1,13 +1,14 @@
 """Runs the cascade for one selector, or for one group of elements, and keeps what the checks need."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tiebreak.cascade.checks.dead_declaration import Defeat, defeats
 from tiebreak.cascade.checks.order_sensitive import Tie, ties
 from tiebreak.cascade.index import Index, sheets_of
+from tiebreak.cascade.layers import Cascade
 from tiebreak.cascade.limits import MAX_CONDITIONS, rivals_within_limits
 from tiebreak.cascade.precedence import Candidate, Contender, contests
 from tiebreak.cascade.properties import Flow, targets
@@ -23,6 +24,9 @@ class Verdict(Struct, frozen=True):
     crowded: set[Declaration]  # for each contest that is past the limits, the strongest that was left out
 
 
+Precedents = dict[object, Verdict]  # within one revision: different elements share most of their disputes
+
+
 def _cut_to_limits(ranked: dict[str, list[Contender]], crowded: set[Declaration]) -> set[Declaration]:
     """Returns all that it leaves out."""
     left_out = set()
@@ -35,38 +39,60 @@ def _cut_to_limits(ranked: dict[str, list[Contender]], crowded: set[Declaration]
     return left_out
 
 
-def _contested(index: Index, candidates: Iterable[Candidate], flow: Flow) -> set[str]:
-    """The longhands that two rules of equal weight both name. Only there can order decide."""
+def _disputes(index: Index, candidates: list[Candidate], flow: Flow) -> dict[frozenset[Candidate], list[str]]:
+    """The longhands that two rules of equal weight both name, by all the rules that do. Only there can order decide."""
     contested: set[str] = set()
     seen: dict[object, frozenset[str]] = {}
-    for candidate in candidates:
+    footprints = [index.footprint(candidate.rule, flow)[0] for candidate in candidates]
+    for candidate, named in zip(candidates, footprints, strict=True):
         weight = index.is_layered or candidate.match.selector.specificity
-        named = index.footprint(candidate.rule, flow)[0]
         if weight in seen:
             contested |= seen[weight] & named
             named |= seen[weight]
         seen[weight] = named
-    return contested
+    naming: defaultdict[str, list[Candidate]] = defaultdict(list)
+    for candidate, named in zip(candidates, footprints, strict=True) if contested else ():
+        for longhand in contested & named:
+            naming[longhand].append(candidate)
+    disputes: defaultdict[frozenset[Candidate], list[str]] = defaultdict(list)
+    for longhand, rivals in naming.items():
+        disputes[frozenset(rivals)].append(longhand)
+    return disputes
 
 
-def judge_elements(index: Index, subject: Subject, element: int) -> Verdict:
+def judge_elements(index: Index, subject: Subject, element: int, precedents: Precedents) -> Verdict:
     boxes: defaultdict[str, list[Candidate]] = defaultdict(list)
-    loaded = index.sheets_loaded_by(subject.cascades)
+    loaded, flow = index.sheets_loaded_by(subject.cascades), subject.flow
     for candidate in index.candidates(subject.matches):
         if candidate.rule.place.anchor.sheet in loaded:
             boxes[candidate.match.selector.pseudo_element].append(candidate)
     found: list[Tie] = []
     crowded: set[Declaration] = set()
     for box, candidates in boxes.items():
-        if longhands := _contested(index, candidates, subject.flow):
-            candidates = [c for c in candidates if not longhands.isdisjoint(index.footprint(c.rule, subject.flow)[0])]
-            inline = parse_declarations(subject.style) if subject.style and not box else ()
-            for ordering in index.orderings(sheets_of(candidates), subject.cascades):
-                ranked = contests(candidates, longhands, ordering, index.sheets, subject.flow, inline)
-                _cut_to_limits(ranked, crowded)
-                for longhand, contenders in ranked.items():
-                    found += ties(longhand, contenders, ordering, element, None)
+        for rivals, longhands in _disputes(index, candidates, flow).items():
+            key = rivals, frozenset(longhands), subject.cascades, flow, "" if box else subject.style
+            if key not in precedents:
+                precedents[key] = _judge_dispute(index, *key)
+            found += [replace(tie, element=element) for tie in precedents[key].ties]
+            crowded |= precedents[key].crowded
     return Verdict(found, {}, crowded)
+
+
+def _judge_dispute(
+    index: Index,
+    rivals: frozenset[Candidate],
+    longhands: frozenset[str],
+    among: frozenset[Cascade],
+    flow: Flow,
+    style: str,
+) -> Verdict:
+    verdict = Verdict([], {}, set())
+    for ordering in index.orderings(sheets_of(rivals), among):
+        ranked = contests(rivals, longhands, ordering, index.sheets, flow, parse_declarations(style) if style else ())
+        _cut_to_limits(ranked, verdict.crowded)
+        for longhand, contenders in ranked.items():
+            verdict.ties.extend(ties(longhand, contenders, ordering, None, None))
+    return verdict
 
 
 def judge_selector(index: Index, selector: Selector, flow: Flow) -> Verdict:

@@ -91,13 +91,15 @@ class Matcher:
         as_is = dict(found)
         for name in names:
             is_on, toggled = flag(f".{name}"), self._toggled[name]._matches_as_is(selector)
-            still = set().union(*toggled.values())
+            still = set().union(*toggled.values()) if found else _NONE
             for match, elements in list(found.items()):
                 if lost := elements.intersection(chain.from_iterable(as_is.values())) - still:
                     found[match] = elements - lost
                     found[replace(match, state=both(match.state, negate(is_on)))] = lost
             for match, elements in toggled.items():
-                found[replace(match, state=both(match.state, is_on))] = elements - as_is.get(match, _NONE)
+                found[replace(match, state=both(match.state, is_on))] = (
+                    elements - as_is[match] if as_is.get(match) else elements
+                )
         return {match: elements for match, elements in found.items() if elements}
 
     def may_match(self, selector: Selector) -> set[int]:
@@ -120,7 +122,7 @@ class Matcher:
                 elements = {element for element in elements if is_host(self.forest.elements[element])}
             if has_state(selector) and (needed := state(selector)) is not ALWAYS:
                 sure = set().union(*self._by_proximity(selector, True).values()) if sure is None else sure
-                found[Match(selector, needed, proximity)] = elements - sure
+                found[Match(selector, needed, proximity)] = elements - sure if sure else elements
                 elements = elements & sure
             found[Match(selector, ALWAYS, proximity)] = elements
         return found

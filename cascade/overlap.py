@@ -64,51 +64,65 @@ def _implied(simple: Simple, narrow: Selector, on: int) -> bool:
     return False
 
 
+def _bare(simple: Simple) -> Simple:
+    return Simple("[", simple.name) if simple.operator else simple
+
+
+def _required(selector: Selector) -> frozenset[Simple]:
+    """Names that a selector must have for this one to cover it. With no other, an attribute's will do."""
+    return required_names(selector) or frozenset(_bare(each) for each in selector.compounds[-1] if each.kind == "[")
+
+
 class SelectorIndex:
     """Finds the selectors that cover a given one, or that it covers, without trying them all."""
 
     def __init__(self) -> None:
         self._names: dict[Selector, frozenset[Simple]] = {}
         self._mentioning: defaultdict[Simple, set[Selector]] = defaultdict(set)
-        # Each selector with the names that it requires, under the rarest of them.
-        self._filed: defaultdict[Simple | None, dict[Selector, frozenset[Simple]]] = defaultdict(dict)
+        # Each selector with the names that it requires, under its pseudo-element and the rarest of them.
+        self._filed: defaultdict[str, dict[Simple | None, dict[Selector, frozenset[Simple]]]] = defaultdict(dict)
 
     def add(self, selectors: Iterable[Selector]) -> None:
         selectors = list(selectors)
         for selector in selectors:
-            is_flat = selector.size == len(required_names(selector))
-            names = required_names(selector) if is_flat else {s for s in simples(selector) if s.kind not in "[:"}
-            self._names[selector] = frozenset(names)
+            names = required_names(selector)
+            if selector.size != len(names):
+                more = [_bare(each) for each in simples(selector) if each.kind != ":" and each not in names]
+                names = names.union(more) if more else names
+            self._names[selector] = names
             for name in names:
                 self._mentioning[name].add(selector)
         for selector in selectors:
-            self._filed[self._rarest(selector)][selector] = required_names(selector)
+            required = _required(selector)
+            self._filed[selector.pseudo_element].setdefault(self._rarest(required), {})[selector] = required
 
     def remove(self, selector: Selector) -> None:
-        self._filed[None].pop(selector, None)
-        for name in self._names.pop(selector):
-            self._filed[name].pop(selector, None)
+        names, filed = self._names.pop(selector), self._filed[selector.pseudo_element]
+        for name in filed.keys() & (None, *names):
+            if filed[name].pop(selector, None) is not None and not filed[name]:
+                del filed[name]
+        for name in names:
             self._mentioning[name].discard(selector)
             if not self._mentioning[name]:
-                del self._mentioning[name], self._filed[name]
+                del self._mentioning[name]
 
-    def _rarest(self, selector: Selector) -> Simple | None:
-        return min(required_names(selector), key=lambda name: len(self._mentioning.get(name, ())), default=None)
+    def _rarest(self, names: frozenset[Simple]) -> Simple | None:
+        return min(names, key=lambda name: len(self._mentioning.get(name, ())), default=None)
 
     def maybe_wider(self, narrow: Selector, lighter: Container[Selector] | None = None) -> list[Selector]:
         """A superset of the other selectors that cover this one. Given `lighter`, no others that weigh less."""
-        names, weight, box = self._names[narrow], narrow.specificity, narrow.pseudo_element
+        names, weight, filed = self._names[narrow], narrow.specificity, self._filed[narrow.pseudo_element]
         return [
             wide
             for name in (None, *names)
-            if name in self._filed
-            for wide, required in self._filed[name].items()
-            if required <= names and wide.pseudo_element == box
+            if name in filed
+            for wide, required in filed[name].items()
+            if required <= names
             if (lighter is None or wide.specificity >= weight or wide in lighter) and wide != narrow
         ]
 
     def maybe_narrower(self, wide: Selector) -> list[Selector]:
         """A superset of the selectors that this one covers."""
-        rarest, needed = self._rarest(wide), required_names(wide)
-        candidates = self._mentioning.get(rarest, ()) if rarest else self._names
+        needed = _required(wide)
+        candidates = self._mentioning.get(rarest, ()) if (rarest := self._rarest(needed)) else self._names
         return [narrow for narrow in candidates if needed <= self._names[narrow]]

@@ -1,7 +1,9 @@
 """Ranks declarations on longhands, and says which step of the cascade decided."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from math import inf
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -14,9 +16,10 @@ from tiebreak.cascade.sheet import Branch, Declaration, LayerPath, Rule, Sheet
 
 STEPS = ("importance", "inline", "layer", "specificity", "proximity", "order")
 Rank = tuple[bool, bool, LayerRank, Specificity, float, tuple[int, int]]
+_RANK, _WRITTEN = attrgetter("rank"), attrgetter("branch.place.start")
 
 
-class Candidate(Struct, frozen=True, gc=False):
+class Candidate(Struct, frozen=True, cache_hash=True, gc=False):
     """A rule that reaches an element through one of its selectors."""
 
     rule: Rule
@@ -61,39 +64,40 @@ def contests(
     inline: Iterable[Declaration] = (),
 ) -> dict[str, list[Contender]]:
     """For each of these physical longhands, its contenders from the strongest."""
-    found: dict[str, list[Contender]] = {}
-
-    def claims(declaration: Declaration) -> list[tuple[str, str]]:
-        through = targets(declaration.name, flow)
-        wanted = [longhand for longhand in through if longhand in longhands]
-        values = declaration.longhands if wanted else {}
-        return [(longhand, values[through[longhand]]) for longhand in wanted] if values else []
-
-    for candidate in candidates:
+    found: defaultdict[str, list[Contender]] = defaultdict(list)
+    # Two selectors of one list can rank the same. The first written goes first, so that messages never vary.
+    for candidate in sorted(candidates, key=_WRITTEN):
         rule, match = candidate.rule, candidate.match
         key = rule.place.anchor.sheet
-        for position, load in (ordering.loads if rule.layer else ordering.last_loads).get(key, ()):
+        claims = _claims(rule.declarations, longhands, flow)
+        for position, load in (ordering.loads if rule.layer else ordering.last_loads).get(key, ()) if claims else ():
             layer = load.layer_of(rule.layer)
             if layer not in ordering.ranks:  # its conditions do not hold in this ordering
                 continue
             condition = both(both(load.condition, rule.condition), match.state)
-            for declaration in rule.declarations:
-                for longhand, value in claims(declaration):
-                    strength = layer_strength(ordering.ranks[layer], declaration.important)
-                    order = position, sheets[key].offset_of(declaration.place)
-                    rank = declaration.important, False, strength, match.selector.specificity, -match.proximity, order
-                    contender = Contender(rank, declaration, value, condition, candidate, load, layer)
-                    found.setdefault(longhand, []).append(contender)
-    for declaration in inline:
-        for longhand, value in claims(declaration):
-            rank = declaration.important, True, (inf,), (0, 0, 0), 0, (0, declaration.place.start)
-            found.setdefault(longhand, []).append(Contender(rank, declaration, value))
+            origin, usual = sheets[key].offset_of(rule.place) - rule.place.start, ordering.ranks[layer]
+            for declaration, longhand, value in claims:
+                strength = layer_strength(usual, True) if declaration.important else usual
+                order = position, origin + declaration.place.start
+                rank = declaration.important, False, strength, match.selector.specificity, -match.proximity, order
+                found[longhand].append(Contender(rank, declaration, value, condition, candidate, load, layer))
+    for declaration, longhand, value in _claims(inline, longhands, flow):
+        rank = declaration.important, True, (inf,), (0, 0, 0), 0, (0, declaration.place.start)
+        found[longhand].append(Contender(rank, declaration, value))
     for contenders in found.values():
-        # Two selectors of one list can rank the same. The first written goes first, so that messages never vary.
-        contenders.sort(
-            key=lambda each: (each.rank, -each.candidate.branch.place.start if each.candidate else 0), reverse=True
-        )
+        contenders.sort(key=_RANK, reverse=True)
     return found
+
+
+def _claims(
+    declarations: Iterable[Declaration], longhands: Collection[str], flow: Flow
+) -> list[tuple[Declaration, str, str]]:
+    return [
+        (declaration, longhand, values[through])
+        for declaration in declarations
+        for longhand, through in targets(declaration.name, flow).items()
+        if longhand in longhands and (values := declaration.longhands)
+    ]
 
 
 def decided_by(winner: Contender, loser: Contender, ordering: Ordering) -> str:

@@ -1,6 +1,7 @@
 """Positions. Everywhere but at an edge, a position is an offset into the unmodified text."""
 
 import re
+from array import array
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 from itertools import accumulate, count
@@ -29,7 +30,7 @@ class Lines:
         self.text = text
         self.encoding = encoding
         breaks = text.replace("\r\n", " \n").replace("\r", "\n") if "\r" in text else text
-        self.starts = [0, *map(add, accumulate(map(len, breaks.split("\n")[:-1])), count(1))]
+        self.starts = array("q", [0, *map(add, accumulate(map(len, breaks.split("\n")[:-1])), count(1))])
         self._one_unit_each = encoding == "utf-32" or text.isascii()
 
     @cached_property
