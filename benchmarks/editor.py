@@ -31,6 +31,7 @@ PLACES = {
     "brace": (r";", "{"),
     "comment": (r";", "/*"),
 }
+RULE = " .new { color: rgb(1 2 3) }"  # typed key by key, with no closer put in by the editor
 
 
 def session(command, root, path, with_typing=True):
@@ -51,6 +52,14 @@ def session(command, root, path, with_typing=True):
         results[kind] = p95(
             [each for at in offsets for each in (keystroke(at, at, text), keystroke(at, at + len(text), ""))]
         )
+    for at in rng.choices([m.end() for m in re.finditer("}", editor.texts[path])], k=3 * with_typing):
+        for number, key in enumerate(RULE[:-1]):
+            editor.splice(path, at + number, at + number, key)
+            editor.start_request("textDocument/diagnostic", editor.document(path))
+            time.sleep(0.12)
+        end = at + len(RULE) - 1
+        results["rule"] = max(results.get("rule", 0), keystroke(end, end, RULE[-1]))
+        keystroke(at, end + 1, "")
     offsets = rng.choices(
         [match.end() for match in re.finditer(r"\.[a-z]{3}|color", editor.texts[path])], k=60 * with_typing
     )

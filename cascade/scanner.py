@@ -57,6 +57,14 @@ def find(text: str, position: int, stops: str) -> int:
     return len(text)
 
 
+def opens_more(old: str, new: str) -> bool:
+    """A guess at whether an edit leaves a bracket or a comment open, which would swallow what follows it."""
+    return any(
+        new.count(opener) - new.count(closer) > old.count(opener) - old.count(closer)
+        for opener, closer in (*_CLOSERS.items(), ("/*", "*/"))
+    )
+
+
 def comma_separated(text: str) -> Iterator[tuple[int, int]]:
     """The start and end of each item of a list, without the space around it."""
     start = 0

@@ -10,7 +10,7 @@ from tinycss2.nth import parse_nth
 from tiebreak.cascade.limits import MAX_SELECTOR_SIZE
 from tiebreak.cascade.properties import PSEUDOS
 from tiebreak.cascade.scanner import Invalid, Token, TooLarge, keyword, significant, source, split_tokens, tokenize
-from tiebreak.cascade.selectors import ANCHOR, LOCAL, SCOPE, Scope, Selector, Simple, Specificity
+from tiebreak.cascade.selectors import ANCHOR, LOCAL, SCOPE, Compound, Scope, Selector, Simple, Specificity
 
 _COMBINATOR = re.compile(r" *([>+~]) *| +")
 _COMPOUND = r"""(?:[\w.#:*-]++|\([\w.#:-]++\)|\[[\w*^$=-]++(?:"[\w-]*+")?\])++"""
@@ -34,11 +34,21 @@ class Context(Struct, frozen=True, cache_hash=True):
 TOP_LEVEL = Context()
 
 
-@lru_cache(maxsize=65536)
 def parse_selector(text: str, context: Context = TOP_LEVEL) -> Selector | None:
     """One complex selector, or None if Chromium would drop it."""
+    if context.parents is not None and not (context.scope or context.module or "&" in text):
+        parent, own = _parse("&", context), _parse(text, TOP_LEVEL)
+        if parent and own and parent.size + own.size <= MAX_SELECTOR_SIZE:
+            return _joined([parent, own], [" "])
+    return _parse(text, context)
+
+
+@lru_cache(maxsize=65536)
+def _parse(text: str, context: Context) -> Selector | None:
     if context == TOP_LEVEL and _PLAIN_CHAIN.fullmatch(text):
-        return _from_compounds(_COMBINATOR.split(text))
+        # A large sheet's selectors are built from few distinct compounds, so each is parsed once.
+        pieces = _COMBINATOR.split(text)
+        return _joined([_parse(piece, TOP_LEVEL) for piece in pieces[::2]], [each or " " for each in pieces[1::2]])
     try:
         return _Parser(context).rule_selector(tokenize(text))
     except TooLarge:
@@ -47,19 +57,18 @@ def parse_selector(text: str, context: Context = TOP_LEVEL) -> Selector | None:
         return None
 
 
-def _from_compounds(pieces: list[str]) -> Selector | None:
-    """A large sheet's selectors are built from few distinct compounds, so each is parsed once."""
-    compounds, pseudo_element = [], ""
+def _joined(parts: list[Selector | None], between: list[str]) -> Selector | None:
+    compounds: tuple[Compound, ...] = ()
+    combinators: tuple[str, ...] = ()
     ids = classes = tags = size = 0
-    for piece in pieces[::2]:
-        part = parse_selector(piece, TOP_LEVEL)
+    pseudo_element = ""
+    for part, combinator in zip(parts, (*between, ""), strict=True):
         if part is None or pseudo_element:
             return None
-        compounds.append(part.compounds[0])
+        compounds, combinators = compounds + part.compounds, (*combinators, *part.combinators, combinator)
         ids, classes, tags = ids + part.specificity[0], classes + part.specificity[1], tags + part.specificity[2]
         pseudo_element, size = part.pseudo_element, size + part.size
-    combinators = tuple([combinator or " " for combinator in pieces[1::2]])
-    return Selector(tuple(compounds), combinators, (ids, classes, tags), pseudo_element, None, size)
+    return Selector(compounds, combinators[:-1], (ids, classes, tags), pseudo_element, None, size)
 
 
 @lru_cache(maxsize=65536)

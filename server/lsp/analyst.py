@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
@@ -11,12 +12,15 @@ from msgspec import convert
 from tiebreak.capture.tree import DiskTree
 from tiebreak.cascade.analysis import Analysis
 from tiebreak.cascade.findings import Finding
+from tiebreak.cascade.scanner import opens_more
+from tiebreak.cascade.text import common_ends
 from tiebreak.server.lsp.board import Board
 from tiebreak.server.lsp.diagnostics import Encoded, encode
 from tiebreak.server.lsp.documents import Documents
 from tiebreak.server.workspace import Workspace, unreadable_files
 
 _T = TypeVar("_T")
+_MUCH, _PAUSE_SECONDS = 100_000, 0.5  # characters
 
 
 class Analyst:
@@ -31,6 +35,8 @@ class Analyst:
         self._thread = ThreadPoolExecutor(1, "analysis")
         self._changed: set[str] = set()
         self._typed: set[str] = set()
+        self._analysed: dict[str, str] = {}  # the open documents, as last taken in
+        self._noted = asyncio.Event()
         self._must_list = self._is_first = True
         self._is_cached = False
         self._as_opened = dict(tree.texts)
@@ -44,6 +50,7 @@ class Analyst:
         self._changed |= changed
         self._typed |= changed if typed else set()
         self._must_list |= must_list
+        self._noted.set()
         if self._work is None or self._work.done():
             self._work = self.documents.client.spawn(self._catch_up())
 
@@ -72,8 +79,9 @@ class Analyst:
             if self._cache_holds():
                 self.publish(cached, set(self.documents.texts))
         while self._changed or self._must_list:
+            await self._wait_for_closers()
             changed, must_list, buffers = self._changed, self._must_list, dict(self.documents.texts)
-            self._changed, self._must_list = set(), False
+            self._changed, self._must_list, self._analysed = set(), False, buffers
             try:
                 encoded = await self._on_thread(partial(self._update, changed, must_list, buffers))
             except Exception:
@@ -87,6 +95,18 @@ class Analyst:
                 self._is_first = self._is_cached = False
                 self._as_opened = {}
                 self._thread.submit(self._store)
+
+    async def _wait_for_closers(self) -> None:
+        """While typing goes on inside an open bracket, all that follows it is not analysed twice for nothing."""
+        with suppress(TimeoutError):
+            while any(map(self._swallows_much, self._typed)):
+                self._noted.clear()
+                await asyncio.wait_for(self._noted.wait(), _PAUSE_SECONDS)
+
+    def _swallows_much(self, path: str) -> bool:
+        old, new = self._analysed.get(path, ""), self.documents.texts.get(path, "")
+        head, tail = common_ends(old, new) if path.lower().endswith(".css") else (0, 0)
+        return tail > _MUCH and opens_more(*(text[max(0, head - 1) : len(text) - tail + 1] for text in (old, new)))
 
     def _cached(self) -> Encoded | None:
         if (stored := self.workspace.cache.read_if_fresh("editor")) is None:
