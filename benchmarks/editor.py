@@ -53,9 +53,11 @@ def session(command, root, path, with_typing=True):
             [each for at in offsets for each in (keystroke(at, at, text), keystroke(at, at + len(text), ""))]
         )
     for at in rng.choices([m.end() for m in re.finditer("}", editor.texts[path])], k=3 * with_typing):
+        pulled = None
         for number, key in enumerate(RULE[:-1]):
             editor.splice(path, at + number, at + number, key)
-            editor.start_request("textDocument/diagnostic", editor.document(path))
+            if not pulled or editor.answers.pop(pulled, None):  # like VS Code, it has one pull under way at a time
+                pulled = editor.start_request("textDocument/diagnostic", editor.document(path))
             time.sleep(0.12)
         end = at + len(RULE) - 1
         results["rule"] = max(results.get("rule", 0), keystroke(end, end, RULE[-1]))

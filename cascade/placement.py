@@ -34,7 +34,7 @@ class Placement:
         is_rebuilt = changed is None or any(
             path.endswith(".map") or path in mapped | built - unmapped for path in changed
         )
-        if unmapped != before or (is_rebuilt and mapped | built):
+        if before - unmapped or (unmapped - before) & mapped or (is_rebuilt and mapped | built):
             self._maps.clear()
             return True
         return False

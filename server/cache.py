@@ -9,7 +9,7 @@ from typing import Any
 from tiebreak.capture.stamps import stamp
 
 CACHE_VARIABLE = "TIEBREAK_CACHE_DIR"
-_ANALYSING = ("cascade", "cascade/checks", "capture", "server", "server/report")
+_ANALYSING = ("cascade", "cascade/checks", "capture", "server", "server/lsp", "server/report")
 _MAX_ENTRIES = 8  # of one kind, for one project
 
 
@@ -68,13 +68,13 @@ class Cache:
             return True
         return False
 
-    def read_if_fresh(self, kind: str) -> Any:
+    def read_if_fresh(self, kind: str, key: str = "") -> Any:
         """A value that `write_with_stamps` stored, if neither those files nor Tiebreak have changed since."""
-        entry = self.read(kind)
+        entry = self.read(kind, key)
         if entry is None or entry["code"] != _code_stamps():
             return None
         is_fresh = all(stamp(os.path.join(self.root, path)) == known for path, known in entry["stamps"].items())
         return entry["value"] if is_fresh else None
 
-    def write_with_stamps(self, kind: str, stamps: dict[str, int], value: object) -> None:
-        self.write(kind, "", {"code": _code_stamps(), "stamps": stamps, "value": value})
+    def write_with_stamps(self, kind: str, stamps: dict[str, int], value: object, key: str = "") -> None:
+        self.write(kind, key, {"code": _code_stamps(), "stamps": stamps, "value": value})

@@ -106,8 +106,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return FAILED
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    # Parsing makes millions of objects and hardly any cycles, so frequent collections would only cost time.
-    gc.set_threshold(500_000 if arguments.command == "lsp" else 0, 50, 50)
+    # Parsing makes millions of objects and hardly any cycles, so collections would only cost time.
+    gc.set_threshold(0)
     sys.setswitchinterval(0.0001)  # so that the editor and the browser are answered promptly while a thread is busy
     try:
         module = import_module(f"tiebreak.server.cli.{arguments.command.replace('-', '_')}")

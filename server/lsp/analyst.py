@@ -1,17 +1,17 @@
 """Runs a folder's static analysis on a thread of its own, so that the event loop never waits for it."""
 
 import asyncio
+import gc
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
-from msgspec import convert
+from msgspec import Raw
 
 from tiebreak.capture.tree import DiskTree
 from tiebreak.cascade.analysis import Analysis
-from tiebreak.cascade.findings import Finding
 from tiebreak.cascade.scanner import opens_more
 from tiebreak.cascade.text import common_ends
 from tiebreak.server.lsp.board import Board
@@ -68,6 +68,7 @@ class Analyst:
     def stop(self) -> None:
         if self._work:
             self._work.cancel()
+        gc.unfreeze()
         self._thread.shutdown(wait=False, cancel_futures=True)
 
     def _on_thread(self, work: Callable[[], _T]) -> "asyncio.Future[_T]":
@@ -94,7 +95,9 @@ class Analyst:
             if self._is_first:
                 self._is_first = self._is_cached = False
                 self._as_opened = {}
-                self._thread.submit(self._store)
+                self._thread.submit(self._store, encoded)
+                gc.freeze()  # what the first analysis made is long-lived, so the collector need never walk it
+                gc.set_threshold(100_000, 50, 50)
 
     async def _wait_for_closers(self) -> None:
         """While typing goes on inside an open bracket, all that follows it is not analysed twice for nothing."""
@@ -108,16 +111,20 @@ class Analyst:
         head, tail = common_ends(old, new) if path.lower().endswith(".css") else (0, 0)
         return tail > _MUCH and opens_more(*(text[max(0, head - 1) : len(text) - tail + 1] for text in (old, new)))
 
-    def _cached(self) -> Encoded | None:
-        if (stored := self.workspace.cache.read_if_fresh("editor")) is None:
-            return None
-        return encode(convert(stored, list[Finding]), self.documents, self.analysis.sources.text)
+    @property
+    def _cache_key(self) -> str:
+        return f"{self.documents.client.encoding} {self.documents.uri_of('')}"
 
-    def _store(self) -> None:
+    def _cached(self) -> Encoded | None:
+        stored = self.workspace.cache.read_if_fresh("editor", self._cache_key)
+        return None if stored is None else {file: [*map(Raw, items)] for file, items in stored.items()}
+
+    def _store(self, encoded: Encoded) -> None:
         disk = self.workspace.tree()
         if all(self.tree.read(path) == disk.read(path) for path in self.analysis.placement.unmapped):
-            findings = self.workspace.unaccepted(self.workspace.findings(self.analysis, self.tree))
-            self.workspace.cache.write_with_stamps("editor", self.tree.stamps | self.workspace.stamps, findings)
+            texts = {file: [str(item, "utf-8") for item in items] for file, items in encoded.items()}
+            stamps = self.tree.stamps | self.workspace.stamps
+            self.workspace.cache.write_with_stamps("editor", stamps, texts, self._cache_key)
 
     def _update(self, changed: set[str], must_list: bool, buffers: dict[str, str]) -> Encoded:
         tree, analysis = self.tree, self.analysis

@@ -19,6 +19,7 @@ from tiebreak.server.lsp.commands import COMMANDS
 from tiebreak.server.lsp.folder import Folder
 from tiebreak.server.lsp.hover import hover
 from tiebreak.server.lsp.refactoring import KINDS
+from tiebreak.server.lsp.transport import serve_on_stdio
 
 
 class Server:
@@ -201,5 +202,5 @@ class Server:
 
 def serve(use_cache: bool) -> bool:
     server = Server(use_cache)
-    server.lsp.start_io()
+    serve_on_stdio(server.lsp)
     return server.is_shut_down

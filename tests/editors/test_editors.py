@@ -6,9 +6,13 @@ import re
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile
 
 import pexpect
 import psutil
@@ -57,6 +61,33 @@ def bare_code(shop, tmp_path):
     yield from vs_code(shop, tmp_path)
 
 
+@pytest.fixture
+def browserless_server(tmp_path):
+    """A `tiebreak` that finds no browser, and whose download comes from a server here: a launcher of the real one."""
+    with sync_playwright() as playwright:
+        session = playwright.chromium.launch(executable_path=find_browser()).new_browser_cdp_session()
+        browser = psutil.Process(session.send("SystemInfo.getProcessInfo")["processInfo"][0]["id"]).exe()
+    with ZipFile(archive := BytesIO(), "w") as zipped:
+        for folder in ("chrome-headless-shell-linux64", "chrome-headless-shell-linux-arm64"):
+            zipped.writestr(f"{folder}/chrome-headless-shell", f'#!/bin/sh\nexec "{browser}" "$@"\n')
+        zipped.writestr("ffmpeg-linux", "")
+
+    class Downloads(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(archive.getvalue())))
+            self.end_headers()
+            self.wfile.write(archive.getvalue())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Downloads) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        variables = f"PLAYWRIGHT_DOWNLOAD_HOST=http://127.0.0.1:{server.server_port} HOME={tmp_path} PATH={OWN_BIN}"
+        write(tmp_path, {"tiebreak": f'#!/bin/sh\nexec env -i {variables} tiebreak "$@"\n'})
+        (tmp_path / "tiebreak").chmod(0o755)
+        yield tmp_path / "tiebreak"
+        server.shutdown()
+
+
 def vs_code(shop, tmp_path, *flags):
     """VS Code with the shop open. No `tiebreak` is on its PATH, so the extension must set up its own."""
     path = os.pathsep.join([str(EDITORS), *(each for each in os.environ["PATH"].split(os.pathsep) if each != OWN_BIN)])
@@ -78,7 +109,7 @@ def vs_code(shop, tmp_path, *flags):
             page = playwright.chromium.launch(executable_path=find_browser()).new_page(
                 viewport={"width": 1280, "height": 720}
             )
-            page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
+            page.context.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
             page.goto("http://{}:{}/?folder={}".format(*address, shop))
             expect.set_options(timeout=30_000)
             yield page
@@ -174,10 +205,14 @@ def test_vs_code(code, shop):
     expect(report.locator("h2")).to_contain_text("css/tokens.css:7")
 
 
-def test_vs_code_without_python_trust_or_a_browser(bare_code, tmp_path):
+def test_vs_code_without_python_trust_or_a_browser(browserless_server, bare_code, tmp_path):
     code, status = bare_code, bare_code.locator(".statusbar")
     message = code.locator(".notification-toast", has_text="needs Python 3.11")
-    message.get_by_role("button", name="Choose a Python").click(timeout=60_000)
+    message.get_by_role("button", name="Get Python").click(timeout=60_000)
+    expect(code.locator(".monaco-dialog-box")).to_contain_text("www.python.org/downloads")
+    code.get_by_role("button", name="Cancel").click()
+    choose(code, ">Tiebreak: Restart", "Restart")
+    message.get_by_role("button", name="Choose a Python").click()
     expect(code.locator(".settings-editor")).to_contain_text("Tiebreak: Python")
     code.keyboard.press("Escape")
 
@@ -190,10 +225,15 @@ def test_vs_code_without_python_trust_or_a_browser(bare_code, tmp_path):
     code.get_by_role("button", name="Trust", exact=False).filter(has_text=re.compile("^Trust$")).click()
     expect(status).to_contain_text("Tiebreak: no browser")
     message = code.locator(".notification-toast", has_text="The browser missing was not found")
+    expect(message.locator(".monaco-button")).to_have_text(["Choose a Browser"])
     message.get_by_role("button", name="Choose a Browser").click()
     expect(code.locator(".settings-editor")).to_contain_text("Tiebreak: Browser")
-    configure(tmp_path, {"tiebreak.path": f"{OWN_BIN}/tiebreak"})
-    expect(status).to_contain_text("Tiebreak: no change")
+    code.keyboard.press("Escape")
+
+    configure(tmp_path, {"tiebreak.path": str(browserless_server)})
+    message = code.locator(".notification-toast", has_text="none was found")
+    message.get_by_role("button", name="Download Chromium").click()
+    expect(status).to_contain_text("Tiebreak: no change", timeout=90_000)
 
 
 SCENARIO = """

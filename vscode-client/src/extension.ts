@@ -51,6 +51,7 @@ class Extension {
 
   private async start(): Promise<void> {
     this.status.reset("starting", "Starting");
+    this.hasOfferedBrowser = false;
     const command = await this.installer.server();
     const client = new LanguageClient(
       "tiebreak",
@@ -116,7 +117,8 @@ class Extension {
     if (this.hasOfferedBrowser) return;
     this.hasOfferedBrowser = true;
     this.log.appendLine(message);
-    const choice = await vscode.window.showWarningMessage(`Tiebreak: ${message}`, "Download Chromium", "Choose a Browser");
+    const download = vscode.workspace.getConfiguration("tiebreak").get("browser") ? [] : ["Download Chromium"];
+    const choice = await vscode.window.showWarningMessage(`Tiebreak: ${message}`, ...download, "Choose a Browser");
     if (choice === "Choose a Browser") await openSetting("tiebreak.browser");
     if (choice !== "Download Chromium") return;
     const options = { location: vscode.ProgressLocation.Notification, title: "Downloading Chromium" };
