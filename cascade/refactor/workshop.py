@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 from tiebreak.cascade.analysis import Analysis
 from tiebreak.cascade.checks.flawed_file import unfinished
@@ -12,6 +13,20 @@ from tiebreak.cascade.refactor.urls import relative_urls
 from tiebreak.cascade.selectors import Selector
 from tiebreak.cascade.sheet import Declaration, Import, Place, Rule, Sheet
 from tiebreak.cascade.text import Span, conflict_marker
+
+_flaws: WeakKeyDictionary[Sheet, str] = WeakKeyDictionary()
+
+
+def _flaws_of(sheet: Sheet) -> Iterator[str]:
+    if conflict_marker(sheet.text):
+        yield f"{sheet.file} has a merge conflict"
+    if unfinished(sheet):
+        yield f"{sheet.file} ends inside a rule or a comment"
+    keywords = [block.at_keyword for block in sheet.blocks]
+    if "namespace" in keywords:
+        yield f"{sheet.file} has an @namespace"
+    if keywords.count("import") > sum(isinstance(link, Import) for link in sheet.links):
+        yield f"{sheet.file} has an @import that browsers ignore, and an edit could bring it to life"
 
 
 class Workshop:
@@ -64,15 +79,9 @@ class Workshop:
             yield f"{file} is built from other files"
         if self.is_templated(sheet):
             yield f"a <style> in {file} holds template tags"
-        if conflict_marker(sheet.text):
-            yield f"{file} has a merge conflict"
-        if unfinished(sheet):
-            yield f"{file} ends inside a rule or a comment"
-        keywords = [block.at_keyword for block in sheet.blocks]
-        if "namespace" in keywords:
-            yield f"{file} has an @namespace"
-        if keywords.count("import") > sum(isinstance(link, Import) for link in sheet.links):
-            yield f"{file} has an @import that browsers ignore, and an edit could bring it to life"
+        if sheet not in _flaws:
+            _flaws[sheet] = next(_flaws_of(sheet), "")
+        yield from filter(None, [_flaws[sheet]])
         for site in analysis.linked.sites.get(sheet.key, ()):
             if isinstance(site, Span) and sheet.key == file:
                 if re.search(r"\sintegrity\s*=", analysis.sources.text(site.file)[site.start : site.end], re.I):

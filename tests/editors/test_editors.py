@@ -234,6 +234,9 @@ def test_vs_code_without_python_trust_or_a_browser(browserless_server, bare_code
     message = code.locator(".notification-toast", has_text="none was found")
     message.get_by_role("button", name="Download Chromium").click()
     expect(status).to_contain_text("Tiebreak: no change", timeout=90_000)
+    expect(code.locator(".notification-toast .codicon-error")).to_have_count(0, timeout=1000)
+    configure(tmp_path, {"tiebreak.path": str(browserless_server), "tiebreak.browser": "missing"})
+    expect(status).to_contain_text("Tiebreak: no browser")
 
 
 SCENARIO = """

@@ -57,12 +57,19 @@ def test_fix_leaves_what_is_accepted_unnamed_or_built(shop):
 
 
 def test_fix_writes_nothing_if_the_browser_disagrees_or_is_missing(tmp_path):
-    # Chromium drops the second transform, which the analysis takes for the winner.
-    before = contents(write(tmp_path, {"a.css": ".a { transform: scale(2) } .a, .b { transform: scale(1px) }"}))
-    error = tiebreak("check", "--fix", cwd=tmp_path, status=2).stderr
-    assert "would change the page: transform: scale(2, 2) → none" in error
+    # The inventory knows of a state that the markup does not show.
+    entry = {"key": "p", "selector": "p", "set": [{"selector": "p", "classes": ["b"]}]}
+    pages = [{"name": "index", "url": "/index.html", "elements": [entry]}]
+    inventory = {"properties": ["order"], "variants": [{"name": "v", "width": 800, "height": 600}], "pages": pages}
+    files = {
+        "index.html": "<!doctype html><link rel=stylesheet href=a.css><p class=a>",
+        "a.css": ".a { z-index: 0 } .b { order: 1; z-index: 1 } .a { order: 2 }",
+        "tests/css_snapshot/inventory.json": json.dumps(inventory),
+    }
+    before, fix = contents(write(tmp_path, files)), ("check", "--fix", "--known-markup")
+    assert "would change the page: order: 2 → 1" in tiebreak(*fix, cwd=tmp_path, status=2).stderr
     environment = os.environ | {"TIEBREAK_BROWSER": str(tmp_path / "none")}
-    assert "Nothing was written" in tiebreak("check", "--fix", cwd=tmp_path, status=2, env=environment).stderr
+    assert "Nothing was written" in tiebreak(*fix, cwd=tmp_path, status=2, env=environment).stderr
     assert contents(tmp_path) == before
 
 

@@ -7,6 +7,8 @@ import { type Item, Tree } from "./tree";
 
 const FILES = "**/*.{css,scss,sass,less,html,htm,xhtml,jinja,jinja2,j2,djhtml,njk,twig,php,erb,js,jsx,ts,tsx,mjs,cjs,mts,vue,svelte}";
 
+const settings = () => vscode.workspace.getConfiguration().get<object>("tiebreak");
+
 /** Settings that name a program belong to the machine, so a remote window keeps them on a tab of their own. */
 function openSetting(query: string): Thenable<unknown> {
   return vscode.commands.executeCommand(`workbench.action.open${vscode.env.remoteName ? "Remote" : ""}Settings`, { query });
@@ -36,6 +38,8 @@ class Extension {
       vscode.workspace.onDidSaveTextDocument(() => this.loadOrder.refresh()),
       vscode.workspace.onDidChangeConfiguration((event) => {
         if (["path", "python"].some((name) => event.affectsConfiguration(`tiebreak.${name}`))) void this.restart();
+        else if (event.affectsConfiguration("tiebreak") && this.client?.isRunning())
+          void this.client.sendNotification("workspace/didChangeConfiguration", { settings: { tiebreak: settings() } });
       }),
     );
   }
@@ -60,9 +64,8 @@ class Extension {
       {
         documentSelector: [{ scheme: "file", pattern: FILES }],
         outputChannel: this.log,
-        synchronize: { configurationSection: "tiebreak" },
         initializationOptions: () => ({
-          ...vscode.workspace.getConfiguration().get<object>("tiebreak"),
+          ...settings(),
           trusted: vscode.workspace.isTrusted,
           showsStatus: true,
         }),
