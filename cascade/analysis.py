@@ -46,11 +46,11 @@ class Analysis:
         self.sources = Sources(Resolver(files, self.options.remote))
         self.index = Index()
         self.linked = Linked()
-        self.subjects = Subjects({}, set())
+        self._flow_rules: list[FlowRule] = []
+        self.subjects = Subjects({}, set(), self._flow_rules)
         self.placement = Placement(self.sources, self.index, self.options.is_own)
         self.flow: Flow = LEFT_TO_RIGHT  # of all elements, or unknown
         self._project = Project(self.placement.span, self.placement.is_own, self.element)
-        self._flow_rules: list[FlowRule] = []
         self._verdicts: dict[Selector | Subject, Verdict] = {}
         self._about: defaultdict[Declaration, set[Selector | Subject]] = defaultdict(set)
         self._drafts: dict[object, list[Draft]] = {}
@@ -152,14 +152,14 @@ class Analysis:
     def _regroup(self, changes: Changes, is_relinked: bool) -> set[Subject] | None:
         """The subjects that gained or lost elements. None if everything had to be matched again."""
         gone, new = list(_flow_rules(changes.blocks_removed)), list(_flow_rules(changes.blocks_added))
-        if gone == new and self.linked.toggles == self.subjects.toggles:
+        self._flow_rules += new
+        for rule in gone:
+            self._flow_rules.remove(rule)
+        if self.linked.toggles == self.subjects.toggles and (gone == new or self.subjects.keeps_flows()):
             moved = self.subjects.update(changes.selectors_added, changes.selectors_removed)
             followed = self.subjects.follow(self.linked.markup, self.index.rules) if is_relinked else set()
             if followed is not None and (not followed or self.subjects.flow == self.flow):
                 return moved | followed
-        self._flow_rules += new
-        for rule in gone:
-            self._flow_rules.remove(rule)
         self.subjects = Subjects(self.linked.markup, self.linked.toggles, self._flow_rules)
         self.subjects.update(self.index.rules, ())
         self.flow = self.subjects.flow
@@ -167,6 +167,8 @@ class Analysis:
 
     def _stale(self, changes: Changes) -> set[Selector | Subject]:
         stale: set[Selector | Subject] = {*changes.touched}
+        if len(stale) > len(self.index.rules) // 2 + 100:  # finding what they reach would cost more than it saves
+            return stale.union(self.index.rules, self.subjects.members)
         index, blocks = self.index, changes.blocks_added + changes.blocks_removed
         edited = frozenset().union(*(index.footprint(rule, self.flow)[0] for block in blocks for rule in block.rules))
         for selector in changes.touched:

@@ -74,7 +74,7 @@ def simples(selector: Selector) -> Iterator[Simple]:
                 yield from simples(argument)
 
 
-@lru_cache(maxsize=32768)
+@lru_cache(maxsize=16384)
 def required_names(selector: Selector) -> frozenset[Simple]:
     """The tags, ids and classes that every match needs somewhere along its chain."""
     return frozenset(simple for compound in selector.compounds for simple in compound if simple.kind not in "[:")

@@ -4,8 +4,6 @@ import random
 import signal
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
 import pytest
@@ -16,8 +14,9 @@ from benchmarks import make_site
 from scripts.value_grammar import Writer
 from tests.support.captures import cells, differences, run_edits, site_of
 from tests.support.edits import Editing
-from tests.support.processes import Gate, alive
+from tests.support.processes import Gate, alive, browsers
 from tests.support.projects import ROOT, tiebreak, write
+from tests.support.servers import listener
 from tiebreak.capture.baseline import dump, hashes
 from tiebreak.capture.browser import find_browser
 from tiebreak.capture.inventory import Inventory
@@ -242,16 +241,8 @@ def test_the_bench_builds_what_each_selector_needs(run, studio):
 
 
 def test_a_snapshot_reaches_no_listener_and_no_private_file(run, studio, tmp_path):
-    heard = []
-
-    class Listener(BaseHTTPRequestHandler):
-        def setup(self):
-            heard.append(self.client_address)
-            super().setup()
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Listener) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url, secret = f"http://127.0.0.1:{server.server_port}/", "p{z-index:1}"
+    with listener() as (url, heard):
+        url, secret = f"{url}/", "p{z-index:1}"
         page = f"""<!doctype html><meta http-equiv=refresh content="0;url={url}"><link rel=preconnect href={url}>
             <link rel=prefetch href={url}><link rel=stylesheet href={url}a.css><link rel=stylesheet href=.hidden.css>
             <link rel=stylesheet href=../outside.css><link rel=stylesheet href=linked.css>
@@ -260,7 +251,6 @@ def test_a_snapshot_reaches_no_listener_and_no_private_file(run, studio, tmp_pat
         (tmp_path / "site/linked.css").symlink_to(tmp_path / "outside.css")
         site = Site(DiskTree(tmp_path / "site"), Options())
         snapshot = take(run, studio, site, ["z-index"], {"elements": [{"key": "p", "selector": "p"}]})
-        server.shutdown()
     assert dump(snapshot)["p"]["wide"] == {"p": {"z-index": "auto"}}
     assert heard == []
     assert "linked.css" in " ".join(snapshot.notes())
@@ -275,9 +265,8 @@ def test_a_dead_browser_is_replaced(run, sign):
         async with Studio(patience=3) as studio:
             first = await capture(studio, site_of(editing.files), batches, editing.inventory.variants)
             started = set(psutil.Process().children(recursive=True)) - others
-            for process in started:
-                if "--type=" in " ".join(process.cmdline()) or "--remote-debugging-pipe" in process.cmdline():
-                    process.send_signal(sign)
+            for process in started.intersection(browsers(os.getpid())):
+                process.send_signal(sign)
             return first, await capture(studio, site_of(editing.files), batches, editing.inventory.variants), started
 
     first, second, started = run(twice())

@@ -1,5 +1,8 @@
+import random
+
 import pytest
 
+from benchmarks import make_site
 from tests.support.cascades import Generator
 from tests.support.edits import Editing
 from tests.support.projects import analyse, findings
@@ -55,3 +58,20 @@ def test_findings_after_edits_to_markup_equal_a_fresh_analysis(seed):
         body[at : at + generator.chance(0.5)] = [piece]
         files[page] = f"{head}<body>{''.join(body)}"
         assert_follows(analysis, files, page)
+
+
+@pytest.mark.parametrize("selector", [".b", ".c", "p:hover", "html"])
+def test_findings_follow_a_rule_that_turns_elements_around(selector):
+    page = '<!doctype html><link rel=stylesheet href=a.css><p class="a b">'
+    files = {"index.html": page, "a.css": (rest := ".a { margin-left: 0 } .b { margin-inline-start: 1px }")}
+    analysis = analyse(dict(files))
+    for rule in (f"{selector} {{ direction: rtl }}", f"{selector} {{ direction: ltr }}", ".a { direction: rtl }", ""):
+        assert_follows(analysis, files | {"a.css": rest + rule}, "a.css")
+
+
+@pytest.mark.parametrize("opener", ["{", "/*", "(", ".x {"])
+def test_findings_follow_an_opener_that_swallows_most_of_a_sheet(opener):
+    files = make_site.site(random.Random(3), 0.05, 1)
+    analysis, text = analyse(dict(files)), files[path := "static/css/00.css"]
+    for each in (text.replace("}\n.hidden", f"}}\n{opener}.hidden"), text):
+        assert_follows(analysis, files | {path: each}, path)

@@ -6,10 +6,9 @@ import re
 import socket
 import subprocess
 import sys
-import threading
 import time
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZipFile
@@ -20,6 +19,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.projects import ROOT, commit, edit, tiebreak, write
+from tests.support.servers import serving
 from tiebreak.capture.browser import find_browser
 
 pytestmark = [pytest.mark.editor, pytest.mark.timeout(600)]
@@ -79,13 +79,11 @@ def browserless_server(tmp_path):
             self.end_headers()
             self.wfile.write(archive.getvalue())
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Downloads) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        variables = f"PLAYWRIGHT_DOWNLOAD_HOST=http://127.0.0.1:{server.server_port} HOME={tmp_path} PATH={OWN_BIN}"
+    with serving(Downloads) as url:
+        variables = f"PLAYWRIGHT_DOWNLOAD_HOST={url} HOME={tmp_path} PATH={OWN_BIN}"
         write(tmp_path, {"tiebreak": f'#!/bin/sh\nexec env -i {variables} tiebreak "$@"\n'})
         (tmp_path / "tiebreak").chmod(0o755)
         yield tmp_path / "tiebreak"
-        server.shutdown()
 
 
 def vs_code(shop, tmp_path, *flags):

@@ -3,15 +3,15 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
 
 from scripts.generate_schemas import SCHEMAS
 from tests.support.projects import ROOT, analyse, commit, edit, findings, git, tiebreak, write
+from tests.support.servers import serving
 from tiebreak.server.report.formats import CHECKS
 
 INVENTORY, BASELINE = "tests/css_snapshot/inventory.json", "tests/css_snapshot/baseline.json"
@@ -223,12 +223,8 @@ def test_rendered_pages_come_from_the_origin_and_the_bench_needs_none(tmp_path):
         '"pages": [',
         '"pages": [{"name": "home", "url": "/home", "elements": [{"key": "p", "selector": "p"}]},',
     )
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")
-    ) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        tiebreak("snapshot", "--dump", "out.json", "--origin", f"http://127.0.0.1:{server.server_port}", cwd=root)
-        server.shutdown()
+    with serving(partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")) as origin:
+        tiebreak("snapshot", "--dump", "out.json", "--origin", origin, cwd=root)
     assert json.loads((root / "out.json").read_text())["home"]["desktop"]["p"]["z-index"] == "7"
 
 

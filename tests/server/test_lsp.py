@@ -1,9 +1,8 @@
 import json
 import os
 import shutil
-import threading
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 
 import psutil
 import pytest
@@ -11,6 +10,7 @@ import pytest
 from tests.support.lsp import PULL, Editor
 from tests.support.processes import alive
 from tests.support.projects import DATA, commit, edit, git, tiebreak, write
+from tests.support.servers import serving
 
 SHEET, BASELINE = "css/components.css", "tests/css_snapshot/baseline.json"
 PAIR = {
@@ -97,6 +97,17 @@ def test_a_pulling_client_is_told_to_refresh_and_sees_nothing_twice(tmp_path):
         editor.type("b é.css", "1px", "0")
         editor.wait(lambda: editor.said("workspace/diagnostic/refresh"))
         assert editor.pull("a.css", previousResultId=first["resultId"])["items"] == []
+
+
+def test_a_brace_left_open_in_a_large_sheet_is_analysed_once_typing_pauses(tmp_path):
+    with Editor(write(tmp_path, {"a.css": "a { top: 0 }\na { top: 1px }\n" + " " * 200_000}), PULL) as editor:
+        editor.open("a.css")
+        whole = editor.pull("a.css")["items"]
+        assert "dead-declaration" in [each["code"] for each in whole]
+        editor.type("a.css", "0 }", "0;")
+        assert [each["code"] for each in editor.pull("a.css")["items"]][:1] == ["broken-file"]
+        editor.type("a.css", "0;", "0 }")
+        assert editor.pull("a.css")["items"] == whole
 
 
 def test_files_that_come_and_go_outside_the_editor(tmp_path):
@@ -219,9 +230,8 @@ def test_an_untrusted_folder_starts_nothing(shop):
 
 def test_a_remote_sheet_can_be_downloaded_or_mapped(tmp_path):
     write(tmp_path, {"cdn/kit.css": ".a { top: 0 }", "site/own.css": ".a { top: 1px }", "site/lib/kit.css": ""})
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "cdn")) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        links = f"<link rel=stylesheet href=http://127.0.0.1:{server.server_port}/kit.css><link rel=stylesheet href=own.css>"
+    with serving(partial(SimpleHTTPRequestHandler, directory=tmp_path / "cdn")) as cdn:
+        links = f"<link rel=stylesheet href={cdn}/kit.css><link rel=stylesheet href=own.css>"
         with Editor(write(tmp_path / "site", {"index.html": links, "tiebreak.toml": "# mine\n"})) as editor:
             download, mapping = editor.actions("index.html", editor.sees("index.html", "remote-sheet")[0])
             editor.run(download["command"]["command"], *download["command"]["arguments"])
@@ -229,7 +239,6 @@ def test_a_remote_sheet_can_be_downloaded_or_mapped(tmp_path):
             editor.run(mapping["command"]["command"], *mapping["command"]["arguments"])
             editor.sees_no("own.css", "order-sensitive")
             assert not editor.shown("index.html", "remote-sheet")
-        server.shutdown()
     assert (tmp_path / "site/tiebreak.toml").read_text().startswith("# mine\n")
 
 

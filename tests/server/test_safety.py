@@ -3,9 +3,6 @@ import os
 import pickle
 import re
 import stat
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import psutil
@@ -15,31 +12,11 @@ from markdown_it import MarkdownIt
 from tests.support.lsp import Editor
 from tests.support.processes import Gate
 from tests.support.projects import DATA, commit, tiebreak, write
+from tests.support.servers import listener
 from tiebreak.capture.studio import Studio
 from tiebreak.server.cache import Cache
 
 MARKUP = "`<b id=x>[a](command:b)![c](d)**e**"
-
-
-@contextmanager
-def listener(location=None):
-    """Gives its URL, and a list of all who connect. It redirects to `location`."""
-    heard = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def setup(self):
-            heard.append(self.client_address)
-            super().setup()
-
-        def do_GET(self):
-            self.send_response(302 if location else 404)
-            self.send_header("Location", location or "")
-            self.end_headers()
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}", heard
-        server.shutdown()
 
 
 def test_an_origin_cannot_redirect_a_snapshot_elsewhere(shop):
