@@ -267,9 +267,10 @@
       const record = (index) =>
         during((undo) => {
           const target = Object.assign(targets[index], { tree: trees[index] ?? 0 });
-          if (!target.trees) isolate(document.querySelector(target.selector), depths[index] ?? 0);
-          else isolate(null, 0);
-          if (target.unhide && levels.length) settle(); // so that revealing it starts the transitions that it would
+          const found = target.trees ? null : document.querySelector(target.selector);
+          isolate(found, depths[index] ?? 0);
+          // So that revealing it starts the transitions that it would.
+          if (target.unhide && levels.length && found?.closest("[hidden], .hidden")) settle();
           const element = locate(target, undo);
           if (!element) return null;
           const values = sample(element, target, readings[target.reading ?? 0], revision, steady[index] ?? 0);
