@@ -19,7 +19,7 @@ def run(arguments: Namespace) -> bool:
         version = asyncio.run(_version())
     except NoBrowser:
         if subprocess.call(
-            [sys.executable, "-m", "playwright", "install", "--only-shell", "chromium"], stdout=sys.stderr
+            [sys.executable, "-P", "-m", "playwright", "install", "--only-shell", "chromium"], stdout=sys.stderr
         ):
             raise Failure(
                 "Playwright could not download Chromium. Install Chromium, Chrome or Edge another way."
