@@ -6,7 +6,7 @@ import statistics
 import sys
 import time
 
-from benchmarks.common import COMMAND, generated, p95, scratch_folder, timed
+from benchmarks.common import COMMAND, generated, median_time, p95, scratch_folder, timed
 from benchmarks.make_site import VALUES
 from tests.support.lsp import Editor
 from tests.support.projects import ROOT
@@ -47,10 +47,10 @@ def saves(root, rng):
 
 
 def snapshots(root):
-    """The median of three runs of each, taken in turn, since the machine's speed drifts."""
+    """The median of five runs of each, taken in turn, since the machine's speed drifts."""
     plain = [sys.executable, ROOT / "benchmarks/plain_snapshot.py", "."]
-    runs = [(timed(*plain, cwd=root), timed(*SNAPSHOT, cwd=root)) for _ in range(3)]
-    return [sorted(each)[1] for each in zip(*runs, strict=True)]
+    runs = [(timed(*plain, cwd=root), timed(*SNAPSHOT, cwd=root)) for _ in range(5)]
+    return [sorted(each)[2] for each in zip(*runs, strict=True)]
 
 
 def main(seed):
@@ -62,6 +62,8 @@ def main(seed):
             print(
                 f"{files} files: plain {plain:.1f} s; snapshot {ours:.2f} s ({plain / ours:.1f}x), same digest, {memory:.0f} MB"
             )
+            check = median_time(COMMAND, "snapshot", "--check", "--no-cache", cwd=root)
+            print(f"  checking it: {check:.2f} s ({plain / check:.1f}x)")
             rules, tokens = saves(root, random.Random(seed))
             times = {
                 "rule, median": statistics.median(rules),

@@ -88,15 +88,14 @@ def _merger(reading: Reading, length: int) -> Callable[[Values], Values]:
     return itemgetter(*picks) if length > 1 else lambda both: tuple(both[at] for at in picks)
 
 
-def _assemble(plan: Plan, reading: Reading, measured: dict[int, Values | None], earlier: Row | None, count: int) -> Row:
+def _assemble(plan: Plan, reading: Reading, measured: dict[int, Values | None], earlier: Row | None) -> Row:
     shapes, colors = (
         [measured[source] for source in sources] if sources else earlier
         for sources in (plan.shape_from, plan.color_from)
     )
     merged: dict[tuple[int, int], Values | None] = {}
     row = []
-    for variant in range(count):
-        shape, color = (shapes or colors or ())[variant], (colors or shapes or ())[variant]
+    for shape, color in zip(shapes or colors or (), colors or shapes or (), strict=True):
         if (key := (id(shape), id(color))) not in merged:
             merged[key] = (
                 _merger(reading, len(shape))(shape + color) if shape and color and shape is not color else shape
@@ -156,7 +155,7 @@ class _Shoot:
         for index, plan in self.plans.items():
             target = self.batch.targets[index]
             reading, earlier = self.batch.readings[target.reading], self.shot.rows.get(target.key)
-            self.shot.rows[target.key] = _assemble(plan, reading, self.measured[index], earlier, len(self.variants))
+            self.shot.rows[target.key] = _assemble(plan, reading, self.measured[index], earlier)
         return self.shot
 
 

@@ -96,7 +96,7 @@ class Tab:
         self.page, self.session = page, session
         self._responses: dict[str, str | Sheet] = {}
         self._markup: Markup | None = None
-        self._screen: tuple[int, int, bool, str] | None = None
+        self._emulated: dict[str, dict[str, Any]] = {}
         self._scenes: dict[Hashable, int] = {}
         self._batches: dict[Hashable, int] = {}
         self._mapped: set[str] = set()
@@ -199,18 +199,17 @@ class Tab:
         }
 
     async def emulate(self, variant: Variant) -> None:
-        if variant.screen == self._screen:
-            return
-        self._screen = variant.screen
         size = {"width": variant.width, "height": variant.height}
         screen = {"screenWidth": variant.width, "screenHeight": variant.height}
         media = {"prefers-color-scheme": variant.color_scheme, "prefers-reduced-motion": "no-preference"}
         features = [{"name": name, "value": value} for name, value in {**media, "forced-colors": "none"}.items()]
+        wanted: dict[str, dict[str, Any]] = {
+            "Emulation.setDeviceMetricsOverride": {**size, **screen, "deviceScaleFactor": 1, "mobile": False},
+            "Emulation.setEmulatedMedia": {"features": features},
+        }
+        before, self._emulated = self._emulated, wanted
         await asyncio.gather(
-            self.session.send(
-                "Emulation.setDeviceMetricsOverride", {**size, **screen, "deviceScaleFactor": 1, "mobile": False}
-            ),
-            self.session.send("Emulation.setEmulatedMedia", {"features": features}),
+            *(self.session.send(name, each) for name, each in wanted.items() if each != before.get(name))
         )
 
     async def survey(self, scene: Scene, batch: Batch, variants: Sequence[Variant]) -> Survey:
@@ -235,16 +234,19 @@ class Tab:
         measured = await self.call(
             "measure", {**where, "variants": variants, "trees": trees, "shortcuts": shortcuts}, _Measured
         )
-        last: list[str] = []
+        last_of: dict[int | None, Values] = {None: ()}
 
-        def record(delta: list[int]) -> Values:
-            last[delta[0] :] = []
-            last.extend([""] * (delta[0] - len(last)))
+        def record(index: int, delta: list[int] | None) -> Values | None:
+            if delta is None:
+                return None
+            values = list(last_of.get(index, last_of[None])[: delta[0]])
+            values += [""] * (delta[0] - len(values))
             for at, number in zip(delta[1::2], delta[2::2], strict=True):
-                last[at] = measured.values[number]
-            return tuple(last)
+                values[at] = measured.values[number]
+            last_of[index] = last_of[None] = tuple(values)
+            return last_of[index]
 
-        return [[None if delta is None else record(delta) for delta in row] for row in measured.rows]
+        return [[*map(record, targets, row)] for (_, targets), row in zip(work, measured.rows, strict=True)]
 
     async def picture(self, scene: Scene, batch: Batch, index: int, tree: int, variant: Variant) -> str | None:
         where = await self._where(scene, batch)

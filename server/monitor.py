@@ -157,8 +157,11 @@ class Monitor:
     def _remember(self, baseline: Baseline, tree: Tree) -> None:
         self.workspace.cache.write("baselines", baseline.digest, tree.frozen().texts)
 
-    async def record(self, tree: DiskTree, progress: Progress | None = None) -> Outcome:
-        """Writes the baseline from a fresh, full capture. A project with no inventory gets one."""
+    async def record(self, tree: DiskTree, progress: Progress | None = None, is_last: bool = False) -> Outcome:
+        """Writes the baseline from a fresh, full capture. A project with no inventory gets one.
+
+        If no capture will follow, the browser closes meanwhile.
+        """
         site, path = self.site(tree), self.workspace.baseline_path
         if not self.workspace.inventory_path.exists():
             await asyncio.to_thread(create_inventory, site, self.workspace.inventory_path)
@@ -168,7 +171,9 @@ class Monitor:
         current = await comparer.capture(site, progress)
         await asyncio.to_thread(tree.frozen)
         current.require_current(tree, "the baseline was not recorded")
-        baseline = await asyncio.to_thread(hashes, current)
+        baseline, _ = await asyncio.gather(
+            asyncio.to_thread(hashes, current), self.studio.close() if is_last else asyncio.sleep(0)
+        )
         write_baseline(path, baseline)
         drift = Drift(compared=sum(len(shot.rows) for shot in current.shots.values()))
         self._reference = Outcome("the baseline", current, current, drift, baseline)

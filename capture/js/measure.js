@@ -258,11 +258,12 @@
           quirks: document.compatMode === "BackCompat",
         };
       }),
-    // Gives each value once, and each record as what differs from the one before it.
+    // Gives each value once, and each record as what differs from the target's last, or else from the one before it.
     measure({ scene, batch, variants, trees, shortcuts: { revision, depths, steady } }) {
       const { targets, readings } = batches.get(batch);
       const numbers = new Map();
       const number = (value) => numbers.get(value) ?? numbers.set(value, numbers.size).size - 1;
+      const lastOf = new Map();
       let last = [];
       const record = (index) =>
         during((undo) => {
@@ -275,8 +276,9 @@
           if (!element) return null;
           const values = sample(element, target, readings[target.reading ?? 0], revision, steady[index] ?? 0);
           const delta = [values.length];
-          values.forEach((value, at) => value !== last[at] && delta.push(at, number(value)));
-          last = values;
+          const base = lastOf.get(index) ?? last;
+          for (let at = 0; at < values.length; at++) if (values[at] !== base[at]) delta.push(at, number(values[at]));
+          lastOf.set(index, (last = values));
           return delta;
         });
       const rows = variants.map((each) => visibly(scene, () => inVariant(each, () => each.targets.map(record))));

@@ -68,7 +68,8 @@ async def _record(
         old = None
     tree = workspace.tree()
     async with Studio() as studio:
-        snapshot = (await Monitor(workspace, studio, tree, origin, prefer_project=False).record(tree, progress)).current
+        monitor = Monitor(workspace, studio, tree, origin, prefer_project=False)
+        snapshot = (await monitor.record(tree, progress, is_last=True)).current
     moved = compare(old, hashes(snapshot), inventory).elements if old else []
     names = ", ".join(key for _, key in moved[:5]) + ", …" * (len(moved) > 5)
     return (
