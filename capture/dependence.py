@@ -18,7 +18,7 @@ from tiebreak.capture.steady import families_set
 from tiebreak.cascade.logic import ALWAYS, NEVER, Condition, given, in_chromium, tests
 from tiebreak.cascade.properties import COLORS, is_color, longhands
 from tiebreak.cascade.scanner import Invalid
-from tiebreak.cascade.selectors import LOCAL, Scope, Selector, Simple, simples
+from tiebreak.cascade.selectors import LOCAL, Compound, Scope, Selector, Simple, simples
 from tiebreak.cascade.sheet import Declaration, Keyframes, Rule, Sheet
 from tiebreak.cascade.syntax import parse_declarations
 from tiebreak.cascade.values import parts
@@ -45,16 +45,17 @@ def channels(name: str) -> tuple[bool, bool]:
     return not all(map(is_color, names)), name == "color-scheme" or any(map(is_color, names))
 
 
-def _names(compounds: Iterable[tuple[Simple, ...]]) -> frozenset[str]:
-    named = (simple for compound in compounds for simple in compound if simple.kind not in "[:")
-    return frozenset(simple.kind.removeprefix("tag") + simple.name.partition(LOCAL)[0] for simple in named)
+def _names(compound: Compound) -> frozenset[str]:
+    return frozenset([s.kind.removeprefix("tag") + s.name.partition(LOCAL)[0] for s in compound if s.kind not in "[:"])
 
 
 @lru_cache(maxsize=65536)
 def needs(selector: Selector) -> tuple[frozenset[str], frozenset[str]]:
     """The names that a match must have among its ancestors and itself, and on itself."""
-    steps = zip(selector.compounds, (*selector.combinators, " "), strict=True)
-    return _names(compound for compound, after in steps if after in " >"), _names(selector.compounds[-1:])
+    own = _names(selector.compounds[-1])
+    steps = zip(selector.compounds, selector.combinators, strict=False)
+    above = [_names(compound) for compound, after in steps if after in " >"]
+    return own.union(*above) if above else own, own
 
 
 class _Digest(Struct):

@@ -115,9 +115,6 @@ class _Shoot:
         self.plans: dict[int, Plan] = {}
         self.measured: defaultdict[int, dict[int, Values | None]] = defaultdict(dict)
 
-    async def take_survey(self, tab: Tab) -> None:
-        self.survey = await tab.survey(self.scene, self.batch, self.variants)
-
     def plan(self, is_pruned: bool) -> Iterator[list[tuple[int, list[int]]]]:
         """Yields jobs: variants that share a screen, each with the targets to measure in it."""
         assert self.survey
@@ -159,6 +156,9 @@ class _Shoot:
         return self.shot
 
 
+_Planned = tuple[_Shoot, list[tuple[int, list[int]]]]
+
+
 async def capture(
     studio: Studio,
     site: Site,
@@ -182,6 +182,13 @@ async def capture(
     shoots = await asyncio.to_thread(prepare)
     done = total = 0
 
+    def plan(shoots: list[_Shoot]) -> "asyncio.Future[list[_Planned]]":
+        return asyncio.get_running_loop().run_in_executor(None, _plan_all, shoots, is_pruned)
+
+    async def survey(shoot: _Shoot, planning: "list[asyncio.Future[list[_Planned]]]", tab: Tab) -> None:
+        shoot.survey = await tab.survey(shoot.scene, shoot.batch, variants)
+        planning.append(plan([shoot]))  # while other pages load
+
     async def measure(shoot: _Shoot, work: list[tuple[int, list[int]]], tab: Tab) -> None:
         nonlocal done
         await shoot.measure(work, tab)
@@ -196,15 +203,22 @@ async def capture(
             s for stage in stages[start : start + TABS_PER_WORKER] for s in shoots if s.scene.markup.stage == stage
         ]
         touches = cycle(dict.fromkeys(variant.touch for variant in variants))  # any will do, so each kind warms up
-        await studio.run(Job(shoot.scene, next(touches), shoot.take_survey) for shoot in group if shoot.survey is None)
-        planned = await asyncio.to_thread(_plan_all, group, is_pruned)
+        planning = [plan([shoot for shoot in group if shoot.survey])]
+        await studio.run(Job(s.scene, next(touches), partial(survey, s, planning)) for s in group if s.survey is None)
+        planned = [job for jobs in await asyncio.gather(*planning) for job in jobs]
         total += sum(len(targets) for _, work in planned for _, targets in work)
         # A change of screen makes the browser index every sheet again.
-        planned.sort(key=lambda job: (stages.index(job[0].scene.markup.stage), variants[job[1][0][0]].screen))
+        planned.sort(
+            key=lambda job: (
+                stages.index(job[0].scene.markup.stage),
+                variants[job[1][0][0]].screen,
+                group.index(job[0]),
+            )
+        )
         await studio.run(Job(s.scene, variants[work[0][0]].touch, partial(measure, s, work)) for s, work in planned)
     finished = await asyncio.to_thread(lambda: {shoot.batch.page.name: shoot.finish() for shoot in shoots})
     return Snapshot(site, variants, finished, studio.version, total)
 
 
-def _plan_all(shoots: list[_Shoot], is_pruned: bool) -> list[tuple[_Shoot, list[tuple[int, list[int]]]]]:
+def _plan_all(shoots: list[_Shoot], is_pruned: bool) -> list[_Planned]:
     return [(shoot, work) for shoot in shoots for work in shoot.plan(is_pruned)]

@@ -15,6 +15,7 @@ from tiebreak.cascade.selectors import ANCHOR, LOCAL, SCOPE, Compound, Scope, Se
 _COMBINATOR = re.compile(r" *([>+~]) *| +")
 _COMPOUND = r"""(?:[\w.#:*-]++|\([\w.#:-]++\)|\[[\w*^$=-]++(?:"[\w-]*+")?\])++"""
 _PLAIN_CHAIN = re.compile(rf"{_COMPOUND}(?:(?: *[>+~] *| +){_COMPOUND}){{1,99}}")
+_PLAIN_CLASS = re.compile(r"\.[A-Za-z_][\w-]*", re.ASCII)
 _LEGACY_ELEMENTS = {"before", "after", "first-line", "first-letter"}
 _ALIASES = {"-webkit-any-link": "any-link", "-webkit-autofill": "autofill"}
 _KIND_ORDER = {"tag": 0, "#": 1, ".": 2, "[": 3, ":": 4}
@@ -49,6 +50,8 @@ def _parse(text: str, context: Context) -> Selector | None:
         # A large sheet's selectors are built from few distinct compounds, so each is parsed once.
         pieces = _COMBINATOR.split(text)
         return _joined([_parse(piece, TOP_LEVEL) for piece in pieces[::2]], [each or " " for each in pieces[1::2]])
+    if context == TOP_LEVEL and _PLAIN_CLASS.fullmatch(text):
+        return Selector(((_name(".", text[1:]),),), (), (0, 1, 0))
     try:
         return _Parser(context).rule_selector(tokenize(text))
     except TooLarge:
