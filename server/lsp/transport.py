@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from threading import Event, Thread
 from types import SimpleNamespace
@@ -15,6 +16,7 @@ from pygls.lsp.server import LanguageServer
 async def _serve(server: LanguageServer) -> None:
     inbox: asyncio.Queue[Any] = asyncio.Queue()
     loop = asyncio.get_running_loop()
+    loop.set_default_executor(ThreadPoolExecutor(2))  # more would be no quicker, and each keeps a heap of its own
 
     def post(message: object) -> None:
         with suppress(RuntimeError):  # the loop has closed
