@@ -207,14 +207,9 @@ async def capture(
         await studio.run(Job(s.scene, next(touches), partial(survey, s, planning)) for s in group if s.survey is None)
         planned = [job for jobs in await asyncio.gather(*planning) for job in jobs]
         total += sum(len(targets) for _, work in planned for _, targets in work)
+        places = {shoot: (stages.index(shoot.scene.markup.stage), at) for at, shoot in enumerate(group)}
         # A change of screen makes the browser index every sheet again.
-        planned.sort(
-            key=lambda job: (
-                stages.index(job[0].scene.markup.stage),
-                variants[job[1][0][0]].screen,
-                group.index(job[0]),
-            )
-        )
+        planned.sort(key=lambda job: (places[job[0]][0], variants[job[1][0][0]].screen, places[job[0]][1]))
         await studio.run(Job(s.scene, variants[work[0][0]].touch, partial(measure, s, work)) for s, work in planned)
     finished = await asyncio.to_thread(lambda: {shoot.batch.page.name: shoot.finish() for shoot in shoots})
     return Snapshot(site, variants, finished, studio.version, total)

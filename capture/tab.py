@@ -234,17 +234,19 @@ class Tab:
         measured = await self.call(
             "measure", {**where, "variants": variants, "trees": trees, "shortcuts": shortcuts}, _Measured
         )
-        last_of: dict[int | None, Values] = {None: ()}
+        last: Values = ()
+        last_of: dict[int, Values] = {}
 
         def record(index: int, delta: list[int] | None) -> Values | None:
+            nonlocal last
             if delta is None:
                 return None
-            values = list(last_of.get(index, last_of[None])[: delta[0]])
+            values = list(last_of.get(index, last)[: delta[0]])
             values += [""] * (delta[0] - len(values))
             for at, number in zip(delta[1::2], delta[2::2], strict=True):
                 values[at] = measured.values[number]
-            last_of[index] = last_of[None] = tuple(values)
-            return last_of[index]
+            last = last_of[index] = tuple(values)
+            return last
 
         return [[*map(record, targets, row)] for (_, targets), row in zip(work, measured.rows, strict=True)]
 

@@ -46,8 +46,7 @@ class Analysis:
         self.sources = Sources(Resolver(files, self.options.remote))
         self.index = Index()
         self.linked = Linked()
-        self._flow_rules: list[FlowRule] = []
-        self.subjects = Subjects({}, set(), self._flow_rules)
+        self.subjects = Subjects({}, set())
         self.placement = Placement(self.sources, self.index, self.options.is_own)
         self.flow: Flow = LEFT_TO_RIGHT  # of all elements, or unknown
         self._project = Project(self.placement.span, self.placement.is_own, self.element)
@@ -152,15 +151,15 @@ class Analysis:
     def _regroup(self, changes: Changes, is_relinked: bool) -> set[Subject] | None:
         """The subjects that gained or lost elements. None if everything had to be matched again."""
         gone, new = list(_flow_rules(changes.blocks_removed)), list(_flow_rules(changes.blocks_added))
-        self._flow_rules += new
+        flow_rules = [*self.subjects.flow_rules, *new]
         for rule in gone:
-            self._flow_rules.remove(rule)
-        if self.linked.toggles == self.subjects.toggles and (gone == new or self.subjects.keeps_flows()):
+            flow_rules.remove(rule)
+        if self.linked.toggles == self.subjects.toggles and (gone == new or self.subjects.take_flow_rules(flow_rules)):
             moved = self.subjects.update(changes.selectors_added, changes.selectors_removed)
             followed = self.subjects.follow(self.linked.markup, self.index.rules) if is_relinked else set()
             if followed is not None and (not followed or self.subjects.flow == self.flow):
                 return moved | followed
-        self.subjects = Subjects(self.linked.markup, self.linked.toggles, self._flow_rules)
+        self.subjects = Subjects(self.linked.markup, self.linked.toggles, flow_rules)
         self.subjects.update(self.index.rules, ())
         self.flow = self.subjects.flow
         return None

@@ -75,9 +75,9 @@ def contests(
             if layer not in ordering.ranks:  # its conditions do not hold in this ordering
                 continue
             condition = both(both(load.condition, rule.condition), match.state)
-            origin, usual = sheets[key].offset_of(rule.place) - rule.place.start, ordering.ranks[layer]
+            origin = sheets[key].offset_of(rule.place) - rule.place.start
             for declaration, longhand, value in claims:
-                strength = layer_strength(usual, True) if declaration.important else usual
+                strength = layer_strength(ordering.ranks[layer], declaration.important)
                 order = position, origin + declaration.place.start
                 rank = declaration.important, False, strength, match.selector.specificity, -match.proximity, order
                 found[longhand].append(Contender(rank, declaration, value, condition, candidate, load, layer))

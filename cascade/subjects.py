@@ -74,9 +74,10 @@ class Subjects:
             flows[index] = mode, direction
             yield index, f"{mode} {direction}" if mode and direction in ("ltr", "rtl") else ""
 
-    def keeps_flows(self) -> bool:
-        """Whether every element still has its flow, now that the rules that it was given have changed."""
-        return all(self._of[index].flow == flow for index, flow in self._flows(self.flow_rules))
+    def take_flow_rules(self, rules: Collection[FlowRule]) -> bool:
+        """False if they change any element's flow, after which this is of no more use."""
+        self.flow_rules = rules
+        return all(self._of[index].flow == flow for index, flow in self._flows(rules))
 
     def follow(self, markup: Mapping[Document, set[Cascade]], selectors: Iterable[Selector]) -> set[Subject] | None:
         """Matches only the edited documents again, and returns the subjects that gained or lost elements.

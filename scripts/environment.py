@@ -4,7 +4,9 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import venv
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -47,6 +49,19 @@ def install_debian_packages(*packages):
     sudo = [] if os.geteuid() == 0 else ["sudo"]
     run(*sudo, "apt-get", "update", "-qq")
     run(*sudo, "apt-get", "install", "-y", "-qq", "--no-install-recommends", *packages)
+
+
+def install_conda_packages(prefix, *arguments):
+    if not shutil.which("micromamba"):
+        sys.exit("These tests install what they run with micromamba, which was not found.")
+    run("micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "-c", "conda-forge", *arguments)
+
+
+@contextmanager
+def built_wheel():
+    with tempfile.TemporaryDirectory() as scratch:
+        run(uv(), "build", "--quiet", "--out-dir", scratch)  # by way of an sdist, so that no stale file gets in
+        yield next(Path(scratch).glob("*.whl"))
 
 
 def install_browser():

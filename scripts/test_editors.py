@@ -4,19 +4,15 @@ With --screenshots, also writes the pictures in docs/images.
 """
 
 import os
-import shutil
 import sys
 
 from build_extension import build
-from environment import ROOT, TOOLS, install_browser, install_python_packages, run, tool
+from environment import ROOT, TOOLS, install_browser, install_conda_packages, install_python_packages, run, tool
 
 EDITORS = TOOLS / "editors"
 
 if not all((EDITORS / "bin" / name).exists() for name in ("code-server", "nvim", "hx")):
-    if not shutil.which("micromamba"):
-        sys.exit("These tests install their editors with micromamba, which was not found.")
-    packages = ["code-server", "nvim>=0.11", "helix"]
-    run("micromamba", "create", "--yes", "--quiet", "--prefix", EDITORS, "-c", "conda-forge", *packages)
+    install_conda_packages(EDITORS, "code-server", "nvim>=0.11", "helix")
 install_python_packages()
 install_browser()
 build()

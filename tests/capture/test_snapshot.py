@@ -31,10 +31,12 @@ from tiebreak.cascade.linker import Options
 WIDE = {"name": "wide", "width": 1000, "height": 700}
 
 
-def take(run, studio, site, properties, page, variants=(WIDE,), **more):
+def take(run, studio, site, properties, page, variants=(WIDE,), is_pruned=True, **more):
     pages = [{"name": "p", "url": "/index.html", **page}]
     inventory = convert({"properties": properties, "variants": variants, "pages": pages, **more}, Inventory)
-    return run(capture(studio, site, [batch_of(inventory.pages[0], inventory)], inventory.variants))
+    return run(
+        capture(studio, site, [batch_of(inventory.pages[0], inventory)], inventory.variants, is_pruned=is_pruned)
+    )
 
 
 @pytest.fixture
@@ -133,14 +135,9 @@ def test_properties_that_are_read_once_are_the_same_in_every_variant(run, studio
     files = {"index.html": f"<!doctype html><style>.light {{ font-size: 20px }} {style}</style>{''.join(body)}"}
     elements = [{"key": (key := f"#{side}{number}"), "selector": key} for number in range(len(names)) for side in "oi"]
     variants = [WIDE, {**WIDE, "name": "light", "theme": "light"}]
-    page = {"name": "page", "url": "/index.html", "elements": elements}
-    read = [name for name in names if families_read(name)]
-    inventory = convert({"properties": read, "variants": variants, "pages": [page]}, Inventory)
-    batches = [batch_of(inventory.pages[0], inventory)]
-    pruned, full = (
-        run(capture(studio, site_of(files), batches, inventory.variants, is_pruned=each)) for each in (True, False)
-    )
-    assert len(pruned.shots["page"].planner.shortcuts.steady) > len(names)
+    read, page = [name for name in names if families_read(name)], {"elements": elements}
+    pruned, full = (take(run, studio, site_of(files), read, page, variants, is_pruned=each) for each in (True, False))
+    assert len(pruned.shots["p"].planner.shortcuts.steady) > len(names)
     assert differences(cells(full), cells(pruned)) == {}
 
 
