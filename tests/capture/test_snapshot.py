@@ -162,6 +162,14 @@ def test_animations_stand_at_their_start_and_stay_declared(measure):
     assert measure(css, "<p id=x>", "opacity", "animation-name", variants=variants) == ["0.25", "a"] * 2
 
 
+def test_animations_that_run_on_between_measurements_are_rewound(measure):
+    # The transition keeps the root displayed while it is hidden, so nothing else restarts the animation.
+    css = "html{transition:display 99s allow-discrete} p{animation:a 9s linear} @keyframes a{from{opacity:.25}}"
+    css += "".join(f"@media (width={width}px){{p{{z-index:{width}}}}}" for width in range(400, 410))
+    variants = [{**WIDE, "name": str(width), "width": width} for width in range(400, 410)]
+    assert measure(css, "<p id=x>", "opacity", variants=variants) == ["0.25"] * 10
+
+
 def test_transitions_of_revealed_elements_are_finished(measure):
     css = "p{transition:opacity 99s} .hidden{opacity:0}"
     assert measure(css, "<p id=x class=hidden>", "opacity", entry={"unhide": True}) == ["1"]
