@@ -31,7 +31,7 @@ PROJECT = analyse(Generator(1).project() | {"a.tsx": '<Box id="a" data-block="b"
 
 
 def rules_of(text):
-    return [rule for block in parse_sheet(text, "a.css").blocks for rule in block.rules]
+    return list(parse_sheet(text, "a.css").rules)
 
 
 def selectors(text):

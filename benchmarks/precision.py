@@ -163,7 +163,7 @@ class Stage:
     def __init__(self, analysis, cascade, oracle):
         self.analysis, self.oracle, self.session = analysis, oracle, None
         sheets = [(load, analysis.index.sheets[load.sheet]) for load in cascade.loads]
-        self.rules = [(load, rule) for load, sheet in sheets for block in sheet.blocks for rule in block.rules]
+        self.rules = [(load, rule) for load, sheet in sheets for rule in sheet.rules]
         self.number = {rule: number for number, (_, rule) in enumerate(self.rules)}
 
     async def load(self):

@@ -46,9 +46,7 @@ async def reach():
         for folder, path in zip(
             npm("admin-lte@3.2.0", "bootstrap@5.3"), (SHEET, "dist/css/bootstrap.css"), strict=True
         ):
-            rules = (
-                rule for block in parse_sheet((folder / path).read_text("utf-8"), "").blocks for rule in block.rules
-            )
+            rules = parse_sheet((folder / path).read_text("utf-8"), "").rules
             selectors = list({branch.selector: branch.text for rule in rules for branch in rule.branches}.values())
             page = {"name": "bench", "url": "/index.html", "benchSelectors": selectors}
             variants = [{"name": "wide", "width": 1000, "height": 700}]

@@ -84,8 +84,8 @@ def digest(sheet: Sheet) -> _Digest:
             for keyframes in block.keyframes:
                 found.keyframes.append(keyframes)
                 found.tokens += [(keyframes, each) for _, each in keyframes.frames if each.name.startswith("--")]
-            if block.skipped:
-                found.is_opaque |= not all(_HARMLESS.match(prelude) for _, prelude in block.skipped)
+            if block.skipped is not None:
+                found.is_opaque |= not _HARMLESS.match(block.skipped)
         _digests[sheet] = found
     return _digests[sheet]
 

@@ -39,7 +39,7 @@ _ROOTS = {Simple(":", "root"): "html", Simple("tag", "html"): "html", Simple("ta
 
 
 def _rules(sheets: list[Sheet]) -> list[Rule]:
-    return [rule for sheet in sheets for block in sheet.blocks for rule in block.rules]
+    return [rule for sheet in sheets for rule in sheet.rules]
 
 
 def _prominence(page: str) -> tuple[int, bool, str]:

@@ -42,9 +42,7 @@ def _describe(edit: Edit) -> str:
 def sheet_suspects(old: Sheet, new: Sheet) -> list[Suspect]:
     if old.text == new.text:
         return []
-    found = [
-        Suspect("declaration", new.span(edit.place), _describe(edit), tuple(edit.sides)) for edit in edits(old, new)
-    ]
+    found = [Suspect("declaration", edit.span, _describe(edit), tuple(edit.sides)) for edit in edits(old, new)]
     if outline(old) != outline(new):
         found.append(Suspect("sheet", changed_line(new.file, old.text, new.text, new.offset), "changed an at-rule"))
     return found
@@ -61,12 +59,10 @@ def _link_suspects(old: Scene, new: Scene, fallback: Span) -> Iterator[Suspect]:
     for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
         for load in after[new_start:new_end] if kind != "equal" else ():
             what = f"{'moved' if load.sheet in old.sheets else 'added'} {load.sheet}"
-            yield Suspect(
-                "link", _link_span(new, load) or fallback, what, tuple(written(new.sheets[load.sheet].blocks))
-            )
+            yield Suspect("link", _link_span(new, load) or fallback, what, tuple(written(new.sheets[load.sheet])))
         for load in before[old_start:old_end] if kind != "equal" else ():
             if load.sheet not in new.sheets:
-                yield Suspect("link", fallback, f"removed {load.sheet}", tuple(written(old.sheets[load.sheet].blocks)))
+                yield Suspect("link", fallback, f"removed {load.sheet}", tuple(written(old.sheets[load.sheet])))
 
 
 def suspects(old: Scene, new: Scene, old_text: str, new_text: str) -> list[Suspect]:

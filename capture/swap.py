@@ -9,15 +9,14 @@ from tiebreak.cascade.syntax import parse_sheet
 
 def swapped(site: Site, inventory: Inventory, selector: str) -> Tree:
     """The project with the first two top-level rules for this selector exchanged."""
-    wanted = [
-        branch.selector for rule in parse_sheet(selector + "{}", "").blocks[0].rules[:1] for branch in rule.branches
-    ]
+    wanted = [branch.selector for rule in parse_sheet(selector + "{}", "").blocks[0].rules for branch in rule.branches]
     for page in inventory.pages:
         spans = [
             sheet.span(block.rules[0].place)
             for sheet in site.scene(page).sheets.values()
             for block in sheet.blocks
-            if block.rules and not block.at_keyword and [each.selector for each in block.rules[0].branches] == wanted
+            if block.rules and not block.around.depth and not block.at_keyword
+            if [each.selector for each in block.rules[0].branches] == wanted
         ][:2]
         if len(spans) == 2:
             texts = {span.file: site.sources.text(span.file) for span in spans}

@@ -12,9 +12,8 @@ from tiebreak.capture.bench import FORCE, FORCED_STATES
 from tiebreak.capture.inventory import Variant
 from tiebreak.capture.site import Markup, Scene, plain_url
 from tiebreak.capture.targets import Batch
-from tiebreak.cascade.edits import shared_ends
-from tiebreak.cascade.scanner import find, skip_trivia
-from tiebreak.cascade.sheet import Block, Sheet
+from tiebreak.cascade.edits import is_same_group, shared_ends
+from tiebreak.cascade.sheet import Sheet
 
 if TYPE_CHECKING:
     from playwright.async_api import BrowserContext, CDPSession, Page, Route
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
 POLICY = "default-src 'none'; style-src * 'unsafe-inline'"
 # Spares a page its first layout. js/measure.js takes it away.
 _UNDISPLAYED = '(document.adoptedStyleSheets = [new CSSStyleSheet()])[0].insertRule(":root { display: none }")'
+_GROUPS = ("media", "supports", "container", "layer")  # whose rules are written as at the top level
 _MAX_KEPT = 100  # scenes, and batches, that a tab remembers
 _MAX_PATCHED_BLOCKS = 2_000
 _PATCHES_A_COLLECTION = 50
@@ -80,15 +80,15 @@ def _variant(variant: Variant) -> dict[str, object]:
     return {"rootClass": variant.root_class, "set": variant.set}
 
 
-def _head(block: Block) -> str | None:
+def _head(sheet: Sheet, number: int) -> str | None:
     """Enough of a block for the browser to say whether it keeps it. Empty where it surely does, None if nothing."""
-    start = skip_trivia(block.text, 0)
-    if start == len(block.text) or block.at_keyword == "charset":
+    block = sheet.blocks[number]
+    if block.lead == len(block.text) or block.at_keyword == "charset":
         return None
-    if block.at_keyword and block.at_keyword != "media":
-        return block.text[start:]
-    is_plain = block.at_keyword or (block.rules and not block.skipped and ":" not in block.text.partition("{")[0])
-    return "" if is_plain else block.text[start : find(block.text, start, "{")] + "{}"
+    if block.at_keyword and block.at_keyword != "media" and not sheet.holds_any(number):
+        return block.text[block.lead :]
+    is_plain = block.at_keyword == "media" or (block.rules and not block.at_keyword and ":" not in block.opening)
+    return "" if is_plain else block.opening + "}"
 
 
 class Tab:
@@ -99,7 +99,7 @@ class Tab:
         self._emulated: dict[str, dict[str, Any]] = {}
         self._scenes: dict[Hashable, int] = {}
         self._batches: dict[Hashable, int] = {}
-        self._mapped: set[str] = set()
+        self._mapped: dict[str, list[int]] = {}  # the way to the last patch, along which the page has counted rules
         self._numbers, self._patches = count(), count(1)
         self._is_loaded = False
         self.is_stale = False
@@ -158,7 +158,7 @@ class Tab:
                 return
         self._markup, self._responses, self._is_loaded = scene.markup, dict(scene.responses), False
         self.is_stale = False
-        self._scenes, self._batches, self._mapped = {scene.markup: next(self._numbers)}, {}, set()
+        self._scenes, self._batches, self._mapped = {scene.markup: next(self._numbers)}, {}, {}
         await self.page.goto(scene.markup.url, timeout=0)
         forcing = json.encode({"states": FORCED_STATES, "prefix": FORCE}).decode()
         await self.evaluate(
@@ -168,20 +168,31 @@ class Tab:
         self._is_loaded = True
 
     async def _patch(self, url: str, old: Sheet, new: Sheet) -> bool:
-        head, tail = shared_ends(*([block.text for block in sheet.blocks] for sheet in (old, new)))
-        removed, added = (sheet.blocks[head : len(sheet.blocks) - tail] for sheet in (old, new))
-        if not removed and not added:
-            return True
+        """Goes down through the at-rules that hold the whole edit, since one may hold most of the sheet."""
+        levels, was, now = [], -1, -1
+        way: list[int] = []
+        while True:
+            before, after = old.children(was), new.children(now)
+            head, tail = shared_ends([old.blocks[n].text for n in before], [new.blocks[n].text for n in after])
+            removed, added = before[head : len(before) - tail], after[head : len(after) - tail]
+            if not removed and not added:
+                return True
+            is_mapped = url in self._mapped and self._mapped[url][: len(way)] == way
+            heads = None if is_mapped else [_head(old, number) for number in before]
+            levels.append({"heads": heads, "length": len(before), "start": head})
+            is_group = len(removed) == len(added) == 1 and old.blocks[removed[0]].at_keyword in _GROUPS
+            if not (is_group and is_same_group(old, removed[0], new, added[0])):
+                break
+            was, now, way = removed[0], added[0], [*way, head]
         # Whether an @import counts depends on what comes before it.
-        is_delicate = any(block.at_keyword in ("import", "namespace") for block in (*old.blocks[head:], *added))
-        if is_delicate or len(added) > _MAX_PATCHED_BLOCKS:
+        following = (*(old.blocks[n] for n in before[head:]), *(new.blocks[n] for n in added))
+        if any(block.at_keyword in ("import", "namespace") for block in following) or len(added) > _MAX_PATCHED_BLOCKS:
             return False
-        heads = None if url in self._mapped else [_head(block) for block in old.blocks]
-        self._mapped.add(url)
+        self._mapped[url] = way
         if next(self._patches) % _PATCHES_A_COLLECTION == 0:  # or Chromium lets dropped rule indexes pile up
             await self.session.send("HeapProfiler.collectGarbage")
-        splice = {"start": head, "removed": len(removed), "added": [block.text for block in added]}
-        return await self.call("patch", {"url": url, "heads": heads, "length": len(old.blocks), **splice}, bool)
+        splice = {"removed": len(removed), "added": [new.blocks[number].text for number in added]}
+        return await self.call("patch", {"url": url, "levels": levels, **splice}, bool)
 
     async def _send(self, known: dict[Hashable, int], key: Hashable, method: str, payload: dict[str, object]) -> int:
         if key not in known:

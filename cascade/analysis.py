@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from itertools import starmap
 
 from tiebreak.cascade.checks import (
     dead_declaration,
@@ -19,6 +18,7 @@ from tiebreak.cascade.limits import CROWDED
 from tiebreak.cascade.linker import Linked, Options, link
 from tiebreak.cascade.logic import ALWAYS
 from tiebreak.cascade.markup import Document
+from tiebreak.cascade.overlap import covers
 from tiebreak.cascade.placement import Placement
 from tiebreak.cascade.properties import FLOW_PROPERTIES, LEFT_TO_RIGHT, Flow
 from tiebreak.cascade.resolver import Files, Resolver
@@ -119,8 +119,9 @@ class Analysis:
     def _check_files(self, added: list[Block], removed: list[Block], is_relinked: bool) -> None:
         for block in removed:
             self._keep(block, ())
-        for block in (block for block in added if block.refusals):
-            self._keep(block, starmap(flawed_file.past_limit, block.refusals))
+        for block in added:
+            if block.refusal:
+                self._keep(block, [flawed_file.past_limit(*block.refusal)])
         for key in {block.anchor.sheet for block in (*added, *removed)}:
             sheet = self.index.sheets.get(key)
             flaws = flawed_file.sheet_flaws(sheet) if sheet and key == sheet.file else ()
@@ -173,7 +174,8 @@ class Analysis:
         for selector in changes.touched:
             stale |= self.subjects.reached_by(selector)
             for narrow in index.selectors.maybe_narrower(selector):
-                if any(not edited.isdisjoint(index.footprint(rule, self.flow)[0]) for rule, _ in index.rules[narrow]):
+                footprints = (index.footprint(rule, self.flow)[0] for rule, _ in index.rules[narrow])
+                if narrow not in stale and not all(map(edited.isdisjoint, footprints)) and covers(selector, narrow):
                     stale.add(narrow)
         return stale
 

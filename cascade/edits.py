@@ -7,6 +7,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from tiebreak.cascade.sheet import Block, Declaration, Keyframes, LayerMention, Place, Rule, Sheet
+from tiebreak.cascade.text import Span
 
 _T = TypeVar("_T")
 
@@ -30,7 +31,7 @@ class Edit(Struct, frozen=True, eq=False):
 
     old: Written | None
     new: Written | None
-    place: Place  # in the new sheet: the line to blame, or the nearest to where it was
+    span: Span  # in the new sheet: the line to blame, or the nearest to where it was
 
     @property
     def sides(self) -> list[Written]:
@@ -53,34 +54,59 @@ def _differences(old: Sequence[_T], new: Sequence[_T]) -> Iterator[tuple[slice, 
             yield slice(head + old_start, head + old_end), slice(head + new_start, head + new_end)
 
 
-def written(blocks: Sequence[Block]) -> list[Written]:
-    """The declarations of these blocks, in source order."""
+def is_same_group(old: Sheet, was: int, new: Sheet, now: int) -> bool:
+    """Whether two blocks hold nothing but other blocks, under one prelude."""
+    one, other = old.blocks[was], new.blocks[now]
+    is_bare = not any(rule.declarations for rule in one.rules + other.rules)
+    return is_bare and old.holds_any(was) and new.holds_any(now) and one.opening == other.opening
+
+
+def _stretches(old: Sheet, new: Sheet, was: int = -1, now: int = -1) -> Iterator[tuple[list[int], list[int], int]]:
+    """Each run of blocks that differs, as it was and is, and the block that now stands there."""
+    before, after = old.children(was), new.children(now)
+    for gone, came in _differences([old.blocks[n].text for n in before], [new.blocks[n].text for n in after]):
+        pairs = list(zip(before[gone], after[came], strict=False))
+        if len(before[gone]) == len(after[came]) and all(is_same_group(old, a, new, b) for a, b in pairs):
+            yield from (each for pair in pairs for each in _stretches(old, new, *pair))
+        else:
+            yield before[gone], after[came], [*after, now if now >= 0 else after[-1]][came.start]
+
+
+def _blocks(sheet: Sheet, numbers: list[int]) -> list[Block]:
+    return sheet.blocks[numbers[0] : sheet.after(numbers[-1])] if numbers else []
+
+
+def written(sheet: Sheet, blocks: Sequence[Block] | None = None) -> list[Written]:
+    """The declarations of a sheet, or of some of its blocks, in source order."""
     found = []
-    for block in blocks:
-        own = [Written(rule, declaration) for rule in block.rules for declaration in rule.declarations]
-        own += [Written(each, declaration, frame) for each in block.keyframes for frame, declaration in each.frames]
-        found += sorted(own, key=lambda each: each.declaration.place.start)
-    return found
+    for block in sheet.blocks if blocks is None else blocks:
+        found += [Written(rule, declaration) for rule in block.rules for declaration in rule.declarations]
+        found += [Written(each, declaration, frame) for each in block.keyframes for frame, declaration in each.frames]
+    return sorted(found, key=lambda each: sheet.offset_of(each.declaration.place))
 
 
 def outline(sheet: Sheet) -> list[object]:
     """What a sheet does besides declaring: where this differs, the edits do not tell the whole story."""
     links = [link if isinstance(link, LayerMention) else (link.url, link.condition, link.layer) for link in sheet.links]
-    others = [block.text.strip() for block in sheet.blocks if block.skipped]
+    others = [
+        (block.text.strip(), block.around.at_rules, block.around.context)
+        for block in sheet.blocks
+        if block.skipped is not None
+    ]
     return [*links, *others, *((each.name, each.condition) for block in sheet.blocks for each in block.keyframes)]
 
 
 def edits(old: Sheet, new: Sheet) -> list[Edit]:
     """Declarations that are in no edit are the same in both, and in the same order."""
-    removed: list[tuple[Written, Place]] = []
+    removed: list[tuple[Written, Span]] = []
     added: list[Written] = []
     stretch_of: dict[Written, int] = {}
-    texts = ([block.text for block in sheet.blocks] for sheet in (old, new))
-    for stretch, (old_blocks, new_blocks) in enumerate(_differences(*texts)):
-        before, after = written(old.blocks[old_blocks]), written(new.blocks[new_blocks])
+    for stretch, (was, now, standing) in enumerate(_stretches(old, new)):
+        new_blocks = _blocks(new, now)
+        before, after = written(old, _blocks(old, was)), written(new, new_blocks)
         keys = ([(each.setting, each.declaration.text) for each in side] for side in (before, after))
         for gone, came in _differences(*keys):
-            removed += [(each, _vacancy(each, new, new_blocks)) for each in before[gone]]
+            removed += [(each, _vacancy(each, new, new_blocks, standing)) for each in before[gone]]
             added += after[came]
         stretch_of.update(dict.fromkeys((*before, *after), stretch))
 
@@ -95,14 +121,14 @@ def edits(old: Sheet, new: Sheet) -> list[Edit]:
         for each in added:
             waiting.setdefault(key(each), []).append(each)
         unpaired = []
-        for each, place in removed:
+        for each, span in removed:
             if partners := waiting.get(key(each)):
-                found.append(Edit(each, partners[0], _blamed(each, partners.pop(0))))
+                found.append(Edit(each, partners[0], new.span(_blamed(each, partners.pop(0)))))
             else:
-                unpaired.append((each, place))
+                unpaired.append((each, span))
         removed, added = unpaired, [each for partners in waiting.values() for each in partners]
-    found += [Edit(each, None, place) for each, place in removed]
-    return found + [Edit(None, each, each.declaration.place) for each in added]
+    found += [Edit(each, None, span) for each, span in removed]
+    return found + [Edit(None, each, new.span(each.declaration.place)) for each in added]
 
 
 def _blamed(old: Written, new: Written) -> Place:
@@ -114,11 +140,11 @@ def _blamed(old: Written, new: Written) -> Place:
     return new.declaration.place
 
 
-def _vacancy(gone: Written, new: Sheet, stretch: slice) -> Place:
+def _vacancy(gone: Written, new: Sheet, blocks: list[Block], standing: int) -> Span:
     """The selector of the rule that a declaration left, or the first line of whatever now stands there."""
-    rules = (rule for block in new.blocks[stretch] for rule in block.rules)
+    rules = (rule for block in blocks for rule in block.rules)
     if rule := next((rule for rule in rules if Written(rule, gone.declaration).setting == gone.setting), None):
-        return rule.selector_place
-    block = new.blocks[min(stretch.start, len(new.blocks) - 1)]
-    start = len(block.text) - len(block.text.lstrip())
-    return Place(block.anchor, start, start + len(block.text[start : start + 200].partition("\n")[0].rstrip()))
+        return new.span(rule.selector_place)
+    text = new.blocks[standing].text.lstrip()
+    start = new.offset + new.end(standing) - len(text)
+    return Span(new.file, start, start + len(text[:200].partition("\n")[0].rstrip()))

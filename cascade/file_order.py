@@ -103,7 +103,7 @@ class FileOrder:
         """For each layer, with its sublayers, which sheets set which longhands in it."""
         found: defaultdict[LayerPath, set[tuple[str, str]]] = defaultdict(set)
         for load in ordering.cascade.loads:
-            for rule in (rule for block in self.analysis.index.sheets[load.sheet].blocks for rule in block.rules):
+            for rule in self.analysis.index.sheets[load.sheet].rules:
                 layer = load.layer_of(rule.layer)
                 for depth in range(len(layer)):
                     found[layer[: depth + 1]].update((load.sheet, n) for d in rule.declarations for n in reach(d.name))
@@ -122,10 +122,10 @@ class FileOrder:
     def can_tie(self, pair: Pair) -> bool:
         """False if the two are free in any markup, and not only in that which we know."""
         for key in (key for key in pair if key not in self._claims):
-            blocks, is_layered = self.analysis.index.sheets[key].blocks, self.analysis.index.is_layered
+            sheet, is_layered = self.analysis.index.sheets[key], self.analysis.index.is_layered
             self._claims[key] = {
                 (is_layered or weight(branch.selector), declaration.important, longhand)
-                for rule in (rule for block in blocks for rule in block.rules)
+                for rule in sheet.rules
                 for branch in rule.branches
                 for declaration in rule.declarations
                 for longhand in reach(declaration.name)

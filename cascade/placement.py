@@ -23,11 +23,7 @@ class Placement:
 
     def update(self, changed: Collection[str] | None) -> bool:
         """Returns whether lines may have changed hands between the user and vendors."""
-        built = {
-            key
-            for key, sheet in self.index.sheets.items()
-            if sheet.blocks and "sourceMappingURL" in sheet.blocks[-1].text
-        }
+        built = {key for key, sheet in self.index.sheets.items() if "sourceMappingURL" in sheet.ending}
         mapped = {key for key, (_, found) in self._maps.items() if found}
         unmapped, before = built.intersection(self.unmapped), self._was_unmapped
         self._was_unmapped = unmapped
@@ -72,7 +68,7 @@ class Placement:
 
     def rules_built_from(self, sheet: Sheet, file: str) -> list[Rule]:
         found = self._map(sheet.key)
-        return [rule for block in sheet.blocks for rule in block.rules] if found and file in found.files else []
+        return list(sheet.rules) if found and file in found.files else []
 
     def finding(self, draft: Draft) -> Finding:
         span = self.shown(draft.place)

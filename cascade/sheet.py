@@ -1,12 +1,15 @@
-"""A parsed stylesheet. Offsets inside a block count from its start, so an edit leaves other blocks as they are."""
+"""A parsed stylesheet. Offsets inside a block count from its rule, so an edit leaves other blocks as they are."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from functools import cached_property
 
 from msgspec import Struct
 
 from tiebreak.cascade.grammar import is_surely_valid
-from tiebreak.cascade.logic import Condition
+from tiebreak.cascade.logic import ALWAYS, Condition
+from tiebreak.cascade.scanner import find
+from tiebreak.cascade.selector_parser import Context
 from tiebreak.cascade.selectors import Selector
 from tiebreak.cascade.shorthands import expand
 from tiebreak.cascade.text import Span
@@ -16,9 +19,10 @@ ANONYMOUS = "\0"  # starts the made-up name of a layer that has none
 
 
 class Anchor(Struct, frozen=True, eq=False, gc=False):
-    """Stands for one top-level block of a sheet, wherever edits move it."""
+    """Stands for one block of a sheet, wherever edits move it."""
 
     sheet: str
+    number: int  # no other has the same
 
 
 class Place(Struct, frozen=True, gc=False):
@@ -69,7 +73,8 @@ class Rule(Struct, frozen=True, eq=False, gc=False):
 
     @property
     def selector_place(self) -> Place:
-        return Place(self.place.anchor, self.branches[0].place.start, self.branches[-1].place.end)
+        first = self.branches[0].place
+        return Place(first.anchor, first.start, self.branches[-1].place.end)
 
 
 class Keyframes(Struct, frozen=True, eq=False):
@@ -98,21 +103,47 @@ class LayerMention(Struct, frozen=True):
     is_statement: bool
 
 
-class Block(Struct, frozen=True, eq=False):
-    """A top-level rule or statement, with the space and comments before it."""
+class Surroundings(Struct, frozen=True, gc=False):
+    """All that a block's meaning takes from the blocks that hold it."""
+
+    context: Context
+    branches: tuple[Branch, ...] = ()  # what bare declarations here apply to
+    condition: Condition = ALWAYS
+    at_rules: tuple[str, ...] = ()
+    layer: LayerPath = ()
+    intended: bool = False
+    depth: int = 0
+    at_rule_place: Place | None = None
+
+
+class Block(Struct, frozen=True, eq=False, gc=False):
+    """A rule or a statement, with the space and comments before it.
+
+    Its text includes the blocks that it holds, but its other fields do not.
+    """
 
     anchor: Anchor
+    around: Surroundings
     text: str
+    lead: int  # the length of that space and those comments
     at_keyword: str
     rules: tuple[Rule, ...]
-    keyframes: tuple[Keyframes, ...] = ()
-    links: tuple[Import | LayerMention, ...] = ()
-    refusals: tuple[tuple[Place, str], ...] = ()  # what is past a limit, and so not analysed
-    skipped: tuple[tuple[Place, str], ...] = ()  # @font-face and the like, and rules that we could not read, by prelude
+    keyframes: tuple[Keyframes, ...]
+    links: tuple[Import | LayerMention, ...]
+    refusal: tuple[Place, str] | None  # it is past a limit, and so not analysed
+    skipped: str | None  # the prelude of an @font-face or the like, or of a rule that we could not read
+
+    @property
+    def opening(self) -> str:
+        """Up to and including its brace."""
+        return self.text[self.lead : find(self.text, self.lead, "{") + 1]
 
 
 class Sheet:
-    """The text of a file, or of a <style> element that starts at `offset` in its file."""
+    """The text of a file, or of a <style> element that starts at `offset` in its file.
+
+    Its blocks are numbered as they start, so each is followed by those that it holds.
+    """
 
     def __init__(self, key: str, file: str, offset: int, text: str, blocks: list[Block], starts: list[int]) -> None:
         self.key, self.file, self.offset, self.text = key, file, offset, text
@@ -120,7 +151,20 @@ class Sheet:
 
     @cached_property
     def _start_of(self) -> dict[Anchor, int]:
-        return dict(zip([block.anchor for block in self.blocks], self.starts, strict=True))
+        return {block.anchor: start + block.lead for block, start in zip(self.blocks, self.starts, strict=True)}
+
+    @cached_property
+    def _depths(self) -> bytes:
+        return bytes([block.around.depth for block in self.blocks])
+
+    @property
+    def ending(self) -> str:
+        """From the start of its last block."""
+        return self.text[self.starts[-1] :]
+
+    @property
+    def rules(self) -> Iterator[Rule]:
+        return (rule for block in self.blocks for rule in block.rules)
 
     @cached_property
     def links(self) -> list[Import | LayerMention]:
@@ -143,11 +187,48 @@ class Sheet:
         start = self.offset + self._start_of[place.anchor]
         return Span(self.file, start + place.start, start + place.end)
 
-    def block_at(self, offset: int) -> Block:
-        """The offset is in the sheet's own text."""
-        return self.blocks[bisect_right(self.starts, offset) - 1]
+    def number_of(self, place: Place) -> int:
+        return bisect_right(self.starts, self._start_of[place.anchor]) - 1
+
+    def end(self, number: int) -> int:
+        return self.starts[number] + len(self.blocks[number].text)
+
+    def after(self, number: int) -> int:
+        """The first block that follows this one and all that it holds."""
+        return bisect_left(self.starts, self.end(number), number + 1)
+
+    def holds_any(self, number: int) -> bool:
+        return number + 1 < len(self.starts) and self.starts[number + 1] < self.end(number)
+
+    def with_contents(self, number: int) -> list[Block]:
+        return self.blocks[number : self.after(number)]
+
+    def holder(self, number: int) -> int:
+        """-1 at the top level."""
+        depth = self.blocks[number].around.depth
+        return self._depths.rfind(depth - 1, 0, number) if depth else -1
+
+    def children(self, holder: int = -1) -> list[int]:
+        """The blocks directly inside one, or those at the top level."""
+        depths = self._depths
+        depth, end = (depths[holder] + 1, self.after(holder)) if holder >= 0 else (0, len(depths))
+        return [number for number in range(holder + 1, end) if depths[number] == depth]
+
+    def last_sibling(self, number: int, before: int) -> int:
+        """Of the blocks from this one on that are as deep, the last that starts before an offset. Else -1."""
+        return self._depths.rfind(self._depths[number], number, bisect_left(self.starts, before))
+
+    def lineage(self, offset: int) -> list[int]:
+        """The blocks that hold an offset in the sheet's own text, the outermost first. The end is in the last."""
+        offset = max(0, min(offset, len(self.text) - 1))
+        found, number = [], bisect_right(self.starts, offset) - 1
+        while number >= 0:
+            found += [number] * (offset < self.end(number) or not self.text)
+            number = self.holder(number)
+        return found[::-1]
 
     def rules_between(self, start: int, end: int) -> list[Rule]:
-        """The rules of the top-level blocks that touch a stretch of the file."""
+        """The rules of the blocks that touch a stretch of the file."""
         first, last = (bisect_right(self.starts, offset - self.offset) for offset in (start - 1, end))
-        return [rule for block in self.blocks[max(0, first - 1) : last] for rule in block.rules]
+        numbers = [*self.lineage(start - 1 - self.offset), *range(first, last)]
+        return [rule for number in dict.fromkeys(numbers) for rule in self.blocks[number].rules]

@@ -89,7 +89,7 @@ class SourceMap:
 
 def source_map(sheet: Sheet, sources: Sources) -> SourceMap | None:
     """None for a sheet that names no map, or whose map is missing or broken: findings then stay on the sheet."""
-    reference = REFERENCE.search(sheet.blocks[-1].text) if sheet.blocks and sheet.key == sheet.file else None
+    reference = REFERENCE.search(sheet.ending) if sheet.key == sheet.file else None
     if reference is None:
         return None
     try:

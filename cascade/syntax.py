@@ -1,16 +1,15 @@
-"""Parses a sheet, and after an edit only the top-level blocks that the edit touched. Never raises."""
+"""Parses a sheet, and after an edit only the blocks that the edit touched. Never raises."""
 
 import posixpath
 import re
-from bisect import bisect_left, bisect_right
 from itertools import count
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from tiebreak.cascade import conditions
 from tiebreak.cascade.limits import MAX_DEPTH
-from tiebreak.cascade.logic import ALWAYS, Condition, both, flag
+from tiebreak.cascade.logic import ALWAYS, both, flag
+from tiebreak.cascade.reuse import Earlier
 from tiebreak.cascade.scanner import (
     COMMENT,
     SPACE,
@@ -43,8 +42,8 @@ from tiebreak.cascade.sheet import (
     Place,
     Rule,
     Sheet,
+    Surroundings,
 )
-from tiebreak.cascade.text import common_ends
 
 _NAME = r"(?:[-\w]|[^\x00-\x7f]|\\[\da-fA-F]{1,6}\s?|\\[^\n])++"
 _PROPERTY = re.compile(rf"({_NAME})(?:\s|{COMMENT})*+:")
@@ -56,58 +55,21 @@ _INTENDED = r"/\*[\s*!]*tiebreak:\s*intended\b"
 _INTENDED_ANYWHERE = re.compile(_INTENDED, re.I)
 _INTENDED_AT_LINE_END = re.compile(rf";?[ \t]*(?={_INTENDED}){COMMENT}(?=[ \t]*(?:[\r\n}}]|\Z))", re.I)
 _CONDITIONS = {"media": conditions.media, "supports": conditions.supports, "container": conditions.container}
-_LOOK_AHEAD = 32  # blocks
-_anonymous_layers = count()
-
-
-class _Surroundings(Struct, frozen=True):
-    context: Context
-    branches: tuple[Branch, ...] = ()  # what bare declarations here apply to
-    condition: Condition = ALWAYS
-    at_rules: tuple[str, ...] = ()
-    layer: LayerPath = ()
-    intended: bool = False
-    depth: int = 0
-    at_rule_place: Place | None = None
+_anchors = count()
 
 
 def parse_sheet(text: str, file: str, offset: int = 0, key: str = "", previous: Sheet | None = None) -> Sheet:
-    key = key or file
-    blocks: list[Block] = []
-    starts: list[int] = []
-    position, unchanged_from, growth, kept = 0, len(text) + 1, 0, 0
-    if previous:
-        head, tail = common_ends(previous.text, text)
-        kept = max(0, bisect_right(previous.starts, head) - 1)
-        blocks, starts, position = previous.blocks[:kept], previous.starts[:kept], previous.starts[kept]
-        unchanged_from, growth = len(text) - tail, len(text) - len(previous.text)
-    top = _Surroundings(Context(module=file if file.lower().endswith(".module.css") else ""))
-    while position < len(text) or not blocks:  # even an empty sheet has a block, for findings to sit on
-        if previous and position >= unchanged_from:
-            at = bisect_left(previous.starts, position - growth, kept)
-            if previous.starts[at : at + 1] == [position - growth]:
-                blocks += previous.blocks[at:]
-                starts += [start + growth for start in previous.starts[at:]]
-                break
-        if previous and (found := _next_unchanged(previous, kept, text, position)):
-            blocks.append(previous.blocks[found])
-            kept = found + 1
-        else:
-            blocks.append(_BlockParser(text, position, key, file).block(top))
-        starts.append(position)
-        position += len(blocks[-1].text)
-    return Sheet(key, file, offset, text, blocks, starts)
-
-
-def _next_unchanged(previous: Sheet, first: int, text: str, position: int) -> int | None:
-    """An old block that stands here, between two edits. The first may hold a BOM, and the last may be unclosed."""
-    near = range(max(1, first), min(first + _LOOK_AHEAD, len(previous.blocks) - 1))
-    return next((at for at in near if text.startswith(previous.blocks[at].text, position)), None)
+    parser = _SheetParser(text, key or file, file, Earlier(previous, text) if previous else None)
+    position, top = 0, Surroundings(Context(module=file if file.lower().endswith(".module.css") else ""))
+    while position < len(text) or not parser.blocks:  # even an empty sheet has a block, for findings to sit on
+        position = parser.read(position, skip(BETWEEN_BLOCKS, text, position), top, "")
+    return Sheet(parser.key, file, offset, text, parser.blocks, parser.starts)
 
 
 def parse_declarations(text: str) -> tuple[Declaration, ...]:
     """The declarations of a style attribute."""
-    return tuple(_BlockParser(text, 0, "", "").contents(0, _Surroundings(Context()), takes_declarations=True)[0])
+    parser = _BlockParser(_SheetParser(text, "", ""), 0, Anchor("", 0))
+    return tuple(parser.contents(0, Surroundings(Context()), takes_declarations=True)[0])
 
 
 def _layer_path(tokens: list[Token]) -> LayerPath:
@@ -117,42 +79,51 @@ def _layer_path(tokens: list[Token]) -> LayerPath:
     return tuple(name[0].value for name in names)
 
 
-def _anonymous_layer() -> LayerPath:
-    return (f"{ANONYMOUS}{next(_anonymous_layers)}",)
+def _anonymous_layer(anchor: Anchor) -> LayerPath:
+    return (f"{ANONYMOUS}{anchor.number}",)
+
+
+def _marked(around: Surroundings, text: str, start: int, end: int) -> Surroundings:
+    return replace(around, intended=True) if _INTENDED_ANYWHERE.search(text, start, end) else around
+
+
+class _SheetParser:
+    def __init__(self, text: str, key: str, file: str, earlier: Earlier | None = None) -> None:
+        self.text, self.key, self.file, self.earlier = text, key, file, earlier
+        self.blocks: list[Block] = []
+        self.starts: list[int] = []
+
+    def read(self, position: int, start: int, around: Surroundings, stops: str) -> int:
+        """Adds the block whose rule is at `start`, or a run of old ones, and returns where that ends."""
+        text, earlier, slot = self.text, self.earlier, len(self.blocks)
+        if earlier and (run := earlier.unchanged(position, around)):
+            self.blocks += run[0]
+            self.starts += run[1]
+            return run[2]
+        self.starts.append(position)
+        anchor = (earlier and earlier.anchor(start)) or Anchor(self.key, next(_anchors))
+        at, parser = _AT_KEYWORD.match(text, start), _BlockParser(self, start, anchor)
+        end = parser.rule(at, _marked(around, text, position, start), stops) if start < len(text) else start
+        found = parser.rules, parser.keyframes, parser.links, parser.refusal, parser.skipped
+        name = at[1].lower() if at else ""
+        self.blocks.insert(slot, Block(anchor, around, text[position:end], start - position, name, *found))
+        return end
 
 
 class _BlockParser:
-    def __init__(self, text: str, origin: int, key: str, file: str) -> None:
-        self.text, self.origin, self.file = text, origin, file
-        self.anchor = Anchor(key)
-        self.rules: list[Rule] = []
-        self.keyframes: list[Keyframes] = []
-        self.links: list[Import | LayerMention] = []
-        self.refusals: list[tuple[Place, str]] = []
-        self.skipped: list[tuple[Place, str]] = []
+    rules: tuple[Rule, ...] = ()
+    keyframes: tuple[Keyframes, ...] = ()
+    links: tuple[Import | LayerMention, ...] = ()
+    refusal: tuple[Place, str] | None = None
+    skipped: str | None = None
+
+    def __init__(self, sheet: _SheetParser, start: int, anchor: Anchor) -> None:
+        self.sheet, self.text, self.start, self.anchor = sheet, sheet.text, start, anchor
 
     def place(self, start: int, end: int) -> Place:
-        return Place(self.anchor, start - self.origin, min(end, len(self.text)) - self.origin)
+        return Place(self.anchor, start - self.start, end - self.start)
 
-    def block(self, top: _Surroundings) -> Block:
-        start = skip(BETWEEN_BLOCKS, self.text, self.origin)
-        at = _AT_KEYWORD.match(self.text, start)
-        end = self.rule(start, self.marked(top, self.origin, start), "") if start < len(self.text) else start
-        return Block(
-            self.anchor,
-            self.text[self.origin : end],
-            at[1].lower() if at else "",
-            tuple(self.rules),
-            tuple(self.keyframes),
-            tuple(self.links),
-            tuple(self.refusals),
-            tuple(self.skipped),
-        )
-
-    def marked(self, around: _Surroundings, start: int, end: int) -> _Surroundings:
-        return replace(around, intended=True) if _INTENDED_ANYWHERE.search(self.text, start, end) else around
-
-    def contents(self, position: int, around: _Surroundings, takes_declarations: bool) -> tuple[list[Declaration], int]:
+    def contents(self, position: int, around: Surroundings, takes_declarations: bool) -> tuple[list[Declaration], int]:
         """Reads up to and including the closing brace."""
         text = self.text
         declarations: list[Declaration] = []
@@ -165,31 +136,29 @@ class _BlockParser:
                 start = skip_trivia(text, position)
                 if text[start : start + 1] in "}":
                     return declarations, min(start + 1, len(text))
-                inner = self.marked(around, position, start)
                 if text[start] == ";" and takes_declarations:
                     position = start + 1
                     continue
                 named = _PROPERTY.match(text, start) if takes_declarations else None
                 stop = find(text, named.end(), ";}" if named[1].startswith("--") else ";{}") if named else start
                 if not named or text.startswith("{", stop):
-                    position = self.rule(start, inner, ";}" if takes_declarations else "}")
+                    position = self.sheet.read(position, start, around, ";}" if takes_declarations else "}")
                     continue
                 name = tokenize(named[1])[0].value if "\\" in named[1] else named[1]
                 name = str(name) if named[1].startswith("--") else str(name).lower()
                 value = without_comments(text[named.end() : stop]).rstrip(SPACE)
                 end = named.end() + len(value)
                 value, important = (each := _IMPORTANT.subn("", value))[0].strip(SPACE), bool(each[1])
-                inner = self.marked(inner, start, stop)
+                inner = _marked(around, text, position, stop)
             comment = _INTENDED_AT_LINE_END.match(text, stop)
             position = comment.end() if comment else stop + text.startswith(";", stop)
-            folder = posixpath.dirname(self.file) if "url(" in value.lower() else ""
+            folder = posixpath.dirname(self.sheet.file) if "url(" in value.lower() else ""
             intended = inner.intended or comment is not None
             declarations.append(Declaration(name, value, important, self.place(start, end), intended, folder))
 
-    def rule(self, start: int, around: _Surroundings, stops: str) -> int:
+    def rule(self, at: re.Match[str] | None, around: Surroundings, stops: str) -> int:
         """Reads an at-rule or a style rule, and returns where it ends."""
-        text = self.text
-        at = _AT_KEYWORD.match(text, start)
+        text, start = self.text, self.start
         brace = find(text, start, "{" + stops + (";" if at else ""))
         has_body = text.startswith("{", brace)
         try:
@@ -198,17 +167,16 @@ class _BlockParser:
             if at:
                 prelude = without_comments(text[at.end() : brace]).strip(SPACE)
                 if has_body:
-                    return self.at_rule(at[1].lower(), prelude, start, brace, around)
+                    return self.at_rule(at[1].lower(), prelude, brace, around)
                 self.statement(at[1].lower(), prelude, self.place(start, brace), around)
             elif has_body:
                 branches = self.branches(start, brace, around.context)
                 context = replace(around.context, parents=tuple(branch.selector for branch in branches))
-                return self.body(start, brace, replace(around, context=context, branches=branches), has_selector=True)
+                return self.body(brace, replace(around, context=context, branches=branches), has_selector=True)
         except Invalid as error:
             if isinstance(error, TooLarge):
-                self.refusals.append((self.place(start, brace), str(error)))
-            self.skipped.append((self.place(start, self.end_of(brace)), text[start:brace]))
-            return self.origin + self.skipped[-1][0].end
+                self.refusal = self.place(start, brace), str(error)
+            self.skipped = text[start:brace]
         return self.end_of(brace)
 
     def end_of(self, brace: int) -> int:
@@ -216,13 +184,12 @@ class _BlockParser:
             return min(find(self.text, brace + 1, "}") + 1, len(self.text))
         return brace + self.text.startswith(";", brace)
 
-    def body(self, start: int, brace: int, inside: _Surroundings, has_selector: bool = False) -> int:
-        slot = len(self.rules)
+    def body(self, brace: int, inside: Surroundings, has_selector: bool = False) -> int:
         declarations, end = self.contents(brace + 1, replace(inside, depth=inside.depth + 1), bool(inside.branches))
         if declarations or has_selector:
-            where = inside.condition, inside.at_rules, inside.layer, self.place(start, end)
+            where = inside.condition, inside.at_rules, inside.layer, self.place(self.start, end)
             marks = has_selector, inside.intended, inside.at_rule_place
-            self.rules.insert(slot, Rule(inside.branches, tuple(declarations), *where, *marks))
+            self.rules = (Rule(inside.branches, tuple(declarations), *where, *marks),)
         return end
 
     def branches(self, start: int, end: int, context: Context) -> tuple[Branch, ...]:
@@ -237,11 +204,11 @@ class _BlockParser:
             branches.append(Branch(selector, shown, self.place(start + first, start + last)))
         return tuple(branches)
 
-    def at_rule(self, name: str, prelude: str, start: int, brace: int, around: _Surroundings) -> int:
+    def at_rule(self, name: str, prelude: str, brace: int, around: Surroundings) -> int:
         if name in ("keyframes", "-webkit-keyframes") and not around.branches:
-            return self.keyframes_rule(name, prelude, start, brace, around)
+            return self.keyframes_rule(name, prelude, brace, around)
         inside = replace(around, at_rules=(*around.at_rules, " ".join(f"@{name} {prelude}".split())))
-        inside = replace(inside, at_rule_place=self.place(start, start + len(self.text[start:brace].rstrip())))
+        inside = replace(inside, at_rule_place=Place(self.anchor, 0, len(self.text[self.start : brace].rstrip())))
         if around.context.parents is None:  # bare declarations count directly in @scope, but not in a group inside it
             inside = replace(inside, branches=())
         if name in _CONDITIONS:
@@ -250,17 +217,18 @@ class _BlockParser:
             inside = replace(inside, condition=both(around.condition, flag("starting style", False)))
         elif name == "layer":
             inside = replace(
-                inside, layer=around.layer + (_layer_path(tokenize(prelude)) if prelude else _anonymous_layer())
+                inside,
+                layer=around.layer + (_layer_path(tokenize(prelude)) if prelude else _anonymous_layer(self.anchor)),
             )
-            self.links.append(LayerMention(inside.layer, around.condition, False))
+            self.links = (LayerMention(inside.layer, around.condition, False),)
         elif name == "scope":
             context = Context(None, self.scope(prelude, around.context), around.context.module)
             root = parse_selector("&", context)
             assert root is not None
-            inside = replace(inside, context=context, branches=(Branch(root, ":scope", self.place(start, brace)),))
+            inside = replace(inside, context=context, branches=(Branch(root, ":scope", self.place(self.start, brace)),))
         else:
             raise Invalid(name)
-        return self.body(start, brace, inside)
+        return self.body(brace, inside)
 
     def scope(self, prelude: str, context: Context) -> Scope:
         def selectors(block: Token, within: Context) -> tuple[Selector, ...]:
@@ -282,31 +250,30 @@ class _BlockParser:
             else scope
         )
 
-    def keyframes_rule(self, at_keyword: str, prelude: str, start: int, brace: int, around: _Surroundings) -> int:
+    def keyframes_rule(self, at_keyword: str, prelude: str, brace: int, around: Surroundings) -> int:
         tokens = significant(tokenize(prelude))
         if len(tokens) != 1 or tokens[0].type not in ("ident", "string"):
             raise Invalid(prelude)
+        # Only the frames' declarations are wanted, so a parser of their own takes any rule nested in them.
+        frame = _BlockParser(_SheetParser(self.text, "", self.sheet.file), self.start, self.anchor)
         frames, position = [], brace + 1
         while self.text.startswith("{", opening := find(self.text, position, "{}")):
             offsets = "".join(without_comments(self.text[position:opening]).lower().split())
-            # Only its declarations are wanted, so a parser of its own takes any rule nested in it.
-            frame = _BlockParser(self.text, self.origin, "", self.file)
-            frame.anchor = self.anchor
             declarations, position = frame.contents(opening + 1, replace(around, depth=MAX_DEPTH), True)
             for offset in offsets.split(","):
                 frames += [({"from": "0%", "to": "100%"}.get(offset, offset), each) for each in declarations]
         name = tokens[0].value + (f" ({around.context.module})" if around.context.module else "")
-        where = around.condition, around.layer, self.place(start, brace)
-        self.keyframes.append(Keyframes(name, at_keyword != "keyframes", tuple(frames), *where, around.intended))
+        where = around.condition, around.layer, self.place(self.start, brace)
+        self.keyframes = (Keyframes(name, at_keyword != "keyframes", tuple(frames), *where, around.intended),)
         return min(opening + 1, len(self.text))
 
-    def statement(self, name: str, prelude: str, place: Place, around: _Surroundings) -> None:
+    def statement(self, name: str, prelude: str, place: Place, around: Surroundings) -> None:
         tokens = significant(tokenize(prelude))
         if name == "layer":
             paths = [_layer_path(group) for group in split_tokens(tokens)]
-            self.links += [LayerMention(around.layer + path, around.condition, True) for path in paths]
+            self.links = tuple(LayerMention(around.layer + path, around.condition, True) for path in paths)
         elif name == "import" and tokens and not around.depth:
-            self.links.append(_import(tokens, place))
+            self.links = (_import(tokens, place),)
         elif name != "charset":
             raise Invalid(name)
 
@@ -321,7 +288,7 @@ def _import(tokens: list[Token], place: Place) -> Import:
     condition, at_rules = ALWAYS, []
     if rest and "layer" in (keyword(rest[0]), getattr(rest[0], "lower_name", "")):
         token = rest.pop(0)
-        layer = _anonymous_layer() if token.type == "ident" else _layer_path(token.arguments)
+        layer = _anonymous_layer(place.anchor) if token.type == "ident" else _layer_path(token.arguments)
         at_rules.append(f"@layer {source(getattr(token, 'arguments', []))}".strip())
     if rest and getattr(rest[0], "lower_name", "") == "supports":
         test = f"({source(rest.pop(0).arguments)})"

@@ -73,15 +73,21 @@ class Lines:
         return bisect_right(self.starts, offset)
 
 
-def common_ends(old: str, new: str) -> tuple[int, int]:
-    """How many characters two texts share at their start, and then at their end."""
-    limit = min(len(old), len(new))
-    head, step = 0, 1 << 16
+def common_length(old: str, old_start: int, new: str, new_start: int) -> int:
+    """For how many characters two texts are the same from these offsets."""
+    limit, length, step = min(len(old) - old_start, len(new) - new_start), 0, 1 << 16
     while step:
-        if head + step <= limit and old.startswith(new[head : head + step], head):
-            head += step
+        at = new_start + length
+        if length + step <= limit and old.startswith(new[at : at + step], old_start + length):
+            length += step
         else:
             step >>= 1
+    return length
+
+
+def common_ends(old: str, new: str) -> tuple[int, int]:
+    """How many characters two texts share at their start, and then at their end."""
+    limit, head = min(len(old), len(new)), common_length(old, 0, new, 0)
     tail, step = 0, 1 << 16
     while step:
         end = len(new) - tail

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -105,8 +104,11 @@ class Splitter:
 
     def _delicate(self, offsets: Sequence[int]) -> Iterator[Rule]:
         """The rules on each side of a cut, and those whose URLs may be rewritten."""
-        for number in (bisect_right(self.sheet.starts, offset) - 1 for offset in offsets):
-            yield from self.sheet.blocks[number - 1].rules[-1:] + self.sheet.blocks[number].rules[:1]
+        sheet = self.sheet
+        for number in (sheet.lineage(offset)[0] for offset in offsets):
+            above, below = (sheet.with_contents(each) for each in (sheet.lineage(sheet.starts[number] - 1)[0], number))
+            yield from [rule for block in above for rule in block.rules][-1:]
+            yield from [rule for block in below for rule in block.rules][:1]
         for block in self.sheet.blocks:
             if "url(" in block.text.lower() or "image" in block.text.lower():
                 yield from (rule for rule in block.rules if any(relative_urls(d.value) for d in rule.declarations))

@@ -5,7 +5,7 @@
   const STATE = new RegExp(String.raw`${SKIP}|::[^\s,]+|:${NAMES}(?![\w-])`, "g");
   const PART = /::(-webkit-[\w-]+)((?::[\w-]+)*)$/;
   const LISTED = new RegExp(String.raw`(?:${SKIP}|\((?:[^()]|\([^()]*\))*\)|[^,])+`, "g");
-  const kept = new WeakMap(); // for each sheet, how many rules the browser kept of each top-level block
+  const kept = new WeakMap(); // for a sheet or an at-rule, how many rules the browser kept of each of its blocks
   const scratch = new CSSStyleSheet();
   let isForcing = false;
 
@@ -54,35 +54,39 @@
   };
   const total = (counts) => counts.reduce((sum, each) => sum + each, 0);
 
+  // Each level names a block: an at-rule to go into or, at the last, the first to replace.
+  const splice = (holder, [{ heads, length, start }, ...deeper], removed, added) => {
+    if (heads) kept.set(holder, heads.map((head) => (head === null ? 0 : head === "" ? 1 : count(head))));
+    const counts = kept.get(holder);
+    if (counts?.length !== length || total(counts) !== holder.cssRules.length) return false;
+    let at = total(counts.slice(0, start));
+    if (deeper.length) return counts[start] === 1 && splice(holder.cssRules[at], deeper, removed, added);
+    for (let left = total(counts.slice(start, start + removed)); left > 0; left--) holder.deleteRule(at);
+    const fresh = added.map(count);
+    try {
+      for (const text of added.filter((_, index) => fresh[index])) {
+        holder.insertRule(text, at);
+        if (isForcing) rewrite([holder.cssRules[at]]);
+        at++;
+      }
+    } catch {
+      return false;
+    }
+    kept.set(holder, [...counts.slice(0, start), ...fresh, ...counts.slice(start + removed)]);
+    return true;
+  };
+
   return {
     forced,
     allowForcing() {
       if (!isForcing) for (const sheet of readable(document.styleSheets)) rewrite(sheet.cssRules);
       isForcing = true;
     },
-    // Replaces `removed` top-level blocks from `start` on. False if the tab must be loaded again instead.
-    patch({ url, heads, length, start, removed, added }) {
+    // False if the tab must be loaded again instead.
+    patch({ url, levels, removed, added }) {
       const isIt = (sheet) => sheet.href && decodeURIComponent(sheet.href.split(/[?#]/)[0]) === decodeURIComponent(url);
       const copies = [...readable(document.styleSheets)].filter(isIt);
-      for (const sheet of copies) {
-        if (heads) kept.set(sheet, heads.map((head) => (head === null ? 0 : head === "" ? 1 : count(head))));
-        const counts = kept.get(sheet);
-        if (counts?.length !== length || total(counts) !== sheet.cssRules.length) return false;
-        let at = total(counts.slice(0, start));
-        for (let left = total(counts.slice(start, start + removed)); left > 0; left--) sheet.deleteRule(at);
-        const fresh = added.map(count);
-        try {
-          for (const text of added.filter((_, index) => fresh[index])) {
-            sheet.insertRule(text, at);
-            if (isForcing) rewrite([sheet.cssRules[at]]);
-            at++;
-          }
-        } catch {
-          return false;
-        }
-        kept.set(sheet, [...counts.slice(0, start), ...fresh, ...counts.slice(start + removed)]);
-      }
-      return copies.length > 0;
+      return copies.length > 0 && copies.every((sheet) => splice(sheet, levels, removed, added));
     },
   };
 }

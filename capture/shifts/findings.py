@@ -99,8 +99,7 @@ class Placer:
         file, selector = project_path(self.sources, culprit.sheet), parse_selector(culprit.rule)
         if file and selector:
             sheet = self.sources.sheet(file)
-            rules = (rule for block in sheet.blocks for rule in block.rules)
-            if rule := next((rule for rule in rules if any(b.selector == selector for b in rule.branches)), None):
+            if rule := next((rule for rule in sheet.rules if any(b.selector == selector for b in rule.branches)), None):
                 return sheet.span(rule.selector_place)
         found = self.locator.candidates(culprit.element, True, run.url) if culprit.element else []
         return found[0] if len(found) == 1 else self._mention(culprit.clue) or (Span(file, 0, 0) if file else None)

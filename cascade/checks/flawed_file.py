@@ -28,14 +28,18 @@ def report(flaw: Flaw) -> Draft:
 
 def unfinished(sheet: Sheet) -> tuple[str, int] | None:
     """The comment, rule, statement or stray text that a sheet ends inside, and where that starts."""
-    block, origin = sheet.blocks[-1], sheet.starts[-1]
-    text, start = block.text, skip(BETWEEN_BLOCKS, block.text, 0)
+    number = sheet.lineage(len(sheet.text))[0]
+    block, origin = sheet.blocks[number], sheet.starts[number]
+    text, start = block.text, block.lead
     if start == len(text):
         is_open = skip(BETWEEN_BLOCKS, text + "a", 0) > start
         return ("comment", len(sheet.text) - len(comments(text)[-1])) if is_open else None
     stop = find(text, start, "{;" if block.at_keyword else "{")
     if stop < len(text):
-        is_closed = text[stop] == ";" or find(text, stop + 1, "}") < len(text)
+        # A body may be most of the sheet, so the search for its end starts at its last block.
+        last = sheet.last_sibling(number + 1, len(sheet.text)) if sheet.holds_any(number) else None
+        rest = stop + 1 if last is None else sheet.starts[last] - origin
+        is_closed = text[stop] == ";" or find(text, rest, "}") < len(text)
         return None if is_closed else ("rule", origin + start)
     return "statement" if block.at_keyword else "rule" if re.search(r"\w", text[start:]) else "text", origin + start
 

@@ -16,10 +16,10 @@ from tiebreak.cascade.logic import both, implies, negate
 from tiebreak.cascade.overlap import covers
 from tiebreak.cascade.refactor.patches import DOUBTFUL, SAFE, Safety, worst
 from tiebreak.cascade.refactor.rivalry import can_meet, disputed, reach, weight
-from tiebreak.cascade.refactor.surgery import Stretch, stretch_of
+from tiebreak.cascade.refactor.surgery import Stretch
 from tiebreak.cascade.refactor.workshop import Workshop
 from tiebreak.cascade.selectors import Selector
-from tiebreak.cascade.sheet import Branch, Declaration, Rule, Sheet
+from tiebreak.cascade.sheet import Branch, Declaration, Place, Rule, Sheet
 from tiebreak.cascade.text import shorten
 
 Claim = tuple[Rule, Declaration]
@@ -46,11 +46,11 @@ def _contents_of(sheet: Sheet) -> _Contents:
     if sheet not in _contents:
         found = _contents[sheet] = _Contents(defaultdict(list), [])
         for number, (start, block) in enumerate(zip(sheet.starts, sheet.blocks, strict=True)):
-            found.unread += [number] * bool(block.skipped)
+            found.unread += [number] * (block.skipped is not None)
             for rule in block.rules:
                 for branch in rule.branches:
                     needed = next((each.name for each in branch.selector.compounds[-1] if each.kind == "."), "")
-                    found.rules[weight(branch.selector)].append((start, rule, branch, needed))
+                    found.rules[weight(branch.selector)].append((start + block.lead, rule, branch, needed))
     return _contents[sheet]
 
 
@@ -168,7 +168,7 @@ class Move:
         sheet, (low, high) = self.workshop.analysis.index.sheets[leg.load.sheet], leg.stretch
         if unread := self._unread(sheet, low, high):
             return Safety(unread)
-        floor, safety = sheet.starts[max(0, bisect_left(sheet.starts, low) - 1)], SAFE
+        floor, safety = next((sheet.starts[n] for n in sheet.lineage(low) if sheet.blocks[n].rules), low), SAFE
         classes, kin = self._neighbours
         for key, mine in self._branches.items():
             entries = _contents_of(sheet).rules.get(key, [])
@@ -211,13 +211,12 @@ class Move:
         has_box = any(branch.selector.pseudo_element for rule, _ in self.claims for branch in rule.branches)
         for number in _contents_of(sheet).unread:
             block = sheet.blocks[number]
-            for place, prelude in block.skipped:
-                start, end = stretch_of(sheet, place)
-                if not low <= start < high or _INERT.match(prelude) or (_FOREIGN_BOX.search(prelude) and not has_box):
-                    continue
-                names = _PROPERTY.findall(sheet.text, start + len(prelude), end)
-                is_statement = prelude.startswith("@") and not names
-                if is_statement or any(not self._reach.isdisjoint(reach(name.lower())) for name in names):
-                    where = self.workshop.analysis.sources.where(sheet.span(place))
-                    return f"{shorten(prelude)} ({where}) is in the way: Chromium drops it, but it may apply elsewhere"
+            start, end, prelude = sheet.starts[number] + block.lead, sheet.end(number), block.skipped or ""
+            if not low <= start < high or _INERT.match(prelude) or (_FOREIGN_BOX.search(prelude) and not has_box):
+                continue
+            names = _PROPERTY.findall(sheet.text, start + len(prelude), end)
+            is_statement = prelude.startswith("@") and not names
+            if is_statement or any(not self._reach.isdisjoint(reach(name.lower())) for name in names):
+                where = self.workshop.analysis.sources.where(sheet.span(Place(block.anchor, 0, 0)))
+                return f"{shorten(prelude)} ({where}) is in the way: Chromium drops it, but it may apply elsewhere"
         return ""

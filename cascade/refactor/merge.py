@@ -11,23 +11,22 @@ from tiebreak.cascade.refactor.bodies import Item, inserted, items
 from tiebreak.cascade.refactor.crossing import Move
 from tiebreak.cascade.refactor.patches import Refactoring, Safety, worst
 from tiebreak.cascade.refactor.rivalry import reach
-from tiebreak.cascade.refactor.surgery import Construct, around, stretch_of, with_comments
+from tiebreak.cascade.refactor.surgery import Construct, around, construct, stretch_of, with_comments
 from tiebreak.cascade.refactor.urls import rebased
 from tiebreak.cascade.refactor.workshop import Workshop
-from tiebreak.cascade.scanner import comments, find
+from tiebreak.cascade.scanner import comments
 from tiebreak.cascade.sheet import Declaration, Rule, Sheet
 
 
 def construct_of(sheet: Sheet, rule: Rule) -> Construct:
-    start, end = stretch_of(sheet, rule.place)
-    return Construct(start, find(sheet.text, start, "{"), end)
+    return construct(sheet, sheet.number_of(rule.place))
 
 
 def _spelling(workshop: Workshop, rule: Rule) -> object:
     """Selectors that are the same to Chromium may differ, by a pseudo-class, to another browser."""
     sheet = workshop.sheet(rule.place)
-    construct = construct_of(sheet, rule)
-    preludes = (each.prelude(sheet.text).lower() for each in [*around(sheet, construct.start), construct])
+    own = construct_of(sheet, rule)
+    preludes = (each.prelude(sheet.text).lower() for each in [*around(sheet, own.start), own])
     pseudos = re.findall(r":([\w-]+)", " ".join(each for each in preludes if not re.match(r"@(?!scope)", each)))
     return {branch.selector for branch in rule.branches}, set(pseudos), rule.layer
 
@@ -108,10 +107,11 @@ def immovable(sheet: Sheet, rule: Construct, is_staying: bool = False) -> str:
     """What in a rule's body forbids moving it, or adding to it."""
     if not all(each.is_movable for each in items(sheet.text, rule.brace + 1, rule.end - 1)):
         return "a string or a bracket in it is not closed"
-    block = sheet.block_at(rule.start)
-    unread = [text for place, text in block.skipped if rule.brace < stretch_of(sheet, place)[0] < rule.end]
-    if not is_staying and (unread := [text for text in unread if not text.startswith(("*", "_"))]):
-        return f"{unread[0].strip()} in it could not be read"
+    unread = (
+        block.skipped for block in sheet.with_contents(sheet.lineage(rule.start)[-1]) if block.skipped is not None
+    )
+    if not is_staying and (texts := [text for text in unread if not text.startswith(("*", "_"))]):
+        return f"{texts[0].strip()} in it could not be read"
     if not is_staying and re.search(r"@layer\b", sheet.text[rule.brace : rule.end], re.I):
         return "an @layer in it would be ranked elsewhere"
     return ""

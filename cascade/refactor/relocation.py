@@ -11,9 +11,7 @@ from tiebreak.cascade.refactor.patches import Patch, Refactoring, Safety, patch
 from tiebreak.cascade.refactor.surgery import around, excerpt, in_style_of, separator, space_before, with_comments
 from tiebreak.cascade.refactor.urls import rebased
 from tiebreak.cascade.refactor.workshop import Workshop
-from tiebreak.cascade.scanner import skip
 from tiebreak.cascade.sheet import ANONYMOUS, Rule, Sheet
-from tiebreak.cascade.syntax import BETWEEN_BLOCKS
 
 MAX_DESTINATIONS = 24
 
@@ -34,7 +32,7 @@ def _first_rule(sheet: Sheet) -> int | None:
     """Where the first rule starts, with its comments. Imports and layer statements must stay above it."""
     for start, block in zip(sheet.starts, sheet.blocks, strict=True):
         if block.text.endswith("}"):
-            return with_comments(sheet, (skip(BETWEEN_BLOCKS, sheet.text, start), 0))[0]
+            return with_comments(sheet, (start + block.lead, 0))[0]
     return None
 
 

@@ -50,28 +50,29 @@ def _section_comment(sheet: Sheet, start: int, end: int) -> re.Match[str] | None
 def _cut_before(sheet: Sheet, number: int) -> tuple[int, re.Match[str] | None] | None:
     """The start of the line above which a block and its comments can be cut off, and its section comment."""
     start = sheet.starts[number]
-    body = skip(BETWEEN_BLOCKS, sheet.text, start)
+    body = start + sheet.blocks[number].lead
     comment = _section_comment(sheet, start, body)
     offset = comment.start() if comment else with_comments(sheet, (body, body))[0]
     offset -= len(space_before(sheet.text, offset, " \t"))
-    follows_a_rule = number > 0 and sheet.blocks[number - 1].text.endswith("}")
+    follows_a_rule = sheet.text.endswith("}", 0, start)
     return (offset, comment) if follows_a_rule and body < len(sheet.text) and sheet.text[offset - 1] in "\r\n" else None
 
 
 def cut_above(sheet: Sheet, start: int, end: int) -> int | None:
     """For the top-level rule that starts in this stretch, if one does."""
-    number = bisect_right(sheet.starts, start) - 1
-    found = start <= skip(BETWEEN_BLOCKS, sheet.text, sheet.starts[number]) <= end and _cut_before(sheet, number)
+    number = sheet.lineage(start)[0]
+    found = start <= sheet.starts[number] + sheet.blocks[number].lead <= end and _cut_before(sheet, number)
     return found[0] if found else None
 
 
 def _cuts(sheet: Sheet) -> Iterator[_Cut]:
-    families = [set(_families([block])) for block in sheet.blocks]
-    for number in range(len(sheet.blocks)):
+    numbers = sheet.children()
+    families = [set(_families(sheet.with_contents(number))) for number in numbers]
+    for at, number in enumerate(numbers):
         for offset, comment in filter(None, [_cut_before(sheet, number)]):
-            above = set[str]().union(*families[max(0, number - _NEAR) : number])
-            below = set[str]().union(*families[number : number + _NEAR])
-            goes_on = not families[number].isdisjoint(families[number - 1])
+            above = set[str]().union(*families[max(0, at - _NEAR) : at])
+            below = set[str]().union(*families[at : at + _NEAR])
+            goes_on = not families[at].isdisjoint(families[at - 1])
             novelty = len(above ^ below) / max(1, len(above | below)) / (4 if goes_on else 1)
             yield _Cut(offset, novelty + (0 if comment is None else 2 + bool(BANNER.search(comment[0]))))
 

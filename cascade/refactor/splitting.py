@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -16,10 +15,9 @@ from tiebreak.cascade.refactor.sections import heading
 from tiebreak.cascade.refactor.surgery import breaks_in, line_break, space_before
 from tiebreak.cascade.refactor.urls import rebased
 from tiebreak.cascade.refactor.workshop import Workshop
-from tiebreak.cascade.scanner import COMMENT, skip
+from tiebreak.cascade.scanner import COMMENT
 from tiebreak.cascade.sheet import ANONYMOUS, Sheet
 from tiebreak.cascade.source_maps import REFERENCE
-from tiebreak.cascade.syntax import BETWEEN_BLOCKS
 from tiebreak.cascade.text import Lines, Span
 
 # What may be written several times over: not a link that a script finds by its id, nor an import whose value is used.
@@ -43,13 +41,13 @@ def cut_offset(sheet: Sheet, lines: Lines, line: int) -> int:
     if not 1 < line <= len(lines.starts) or not sheet.text[lines.starts[line - 1] :].strip():
         raise Unsplittable(f"a cut at line {line} of {sheet.file} would leave an empty part")
     offset = lines.starts[line - 1]
-    number = bisect_right(sheet.starts, offset) - 1
-    if any(block.at_keyword == "import" for block in sheet.blocks[number:]):
+    number = sheet.lineage(offset)[0]
+    if any(block.at_keyword == "import" and not block.around.depth for block in sheet.blocks[number:]):
         raise Unsplittable(f"line {line} of {sheet.file} is above an @import; cut below the last one")
     start = sheet.starts[number]
-    body = skip(BETWEEN_BLOCKS, sheet.text, start)
+    body = start + sheet.blocks[number].lead
     holders = [(each.span(), "a comment") for each in re.compile(COMMENT).finditer(sheet.text, start, body)]
-    for (first, last), what in [*holders, ((body, start + len(sheet.blocks[number].text)), "a rule")]:
+    for (first, last), what in [*holders, ((body, sheet.end(number)), "a rule")]:
         if first < offset < last:
             where = f"lines {lines.number(first)} to {lines.number(last - 1)}"
             raise Unsplittable(f"line {line} of {sheet.file} is inside {what} ({where}); cut before it or after it")
@@ -62,7 +60,7 @@ def split(workshop: Workshop, sheet: Sheet, offsets: Sequence[int], folder: str)
     if sheet.file.lower().endswith(".module.css"):
         raise Unsplittable(f"the names in {sheet.file} are local to it")
     if folder != posixpath.dirname(sheet.file):
-        declarations = (each for block in sheet.blocks for rule in block.rules for each in rule.declarations)
+        declarations = (each for rule in sheet.rules for each in rule.declarations)
         if token := next(filter(None, map(workshop.relative_token, declarations)), ""):
             raise Unsplittable(f"the relative URL in {token} would be read from another folder")
     parts = dict(_parts(sheet, offsets, folder))

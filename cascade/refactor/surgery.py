@@ -1,15 +1,12 @@
 """Cuts pieces out of a sheet's text, and writes them elsewhere, keeping comments and formatting."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
 from msgspec import Struct
 
 from tiebreak.cascade.scanner import COMMENT, SPACE, find, skip
-from tiebreak.cascade.sheet import Block, Place, Sheet
-from tiebreak.cascade.syntax import BETWEEN_BLOCKS
+from tiebreak.cascade.sheet import Place, Sheet
 
 Stretch = tuple[int, int]  # in a sheet's own text
 
@@ -31,26 +28,14 @@ class Construct(Struct, frozen=True):
         return " ".join(text[self.start : self.brace].split())
 
 
-@lru_cache(maxsize=256)
-def _constructs(block: Block) -> list[tuple[int, int, int]]:
-    text, position = block.text, 0
-    found: list[tuple[int, int, int]] = []
-    opened: list[tuple[int, int]] = []
-    while (stop := find(text, start := skip(BETWEEN_BLOCKS, text, position), ";{}")) < len(text):
-        if text[stop] == "{":
-            opened.append((start, stop))
-        elif text[stop] == "}" and opened:
-            found.append((*opened.pop(), stop + 1))
-        position = stop + 1
-    return sorted(found)
+def construct(sheet: Sheet, number: int) -> Construct:
+    start = sheet.starts[number] + sheet.blocks[number].lead
+    return Construct(start, find(sheet.text, start, "{"), sheet.end(number))
 
 
 def around(sheet: Sheet, offset: int) -> list[Construct]:
     """The constructs whose bodies hold this offset, the outermost first."""
-    number = bisect_right(sheet.starts, offset) - 1
-    base = sheet.starts[number]
-    inside = (each for each in _constructs(sheet.blocks[number]) if each[1] < offset - base < each[2])
-    return [Construct(base + start, base + brace, base + end) for start, brace, end in inside]
+    return [each for number in sheet.lineage(offset) if (each := construct(sheet, number)).brace < offset]
 
 
 def stretch_of(sheet: Sheet, place: Place) -> Stretch:
@@ -86,12 +71,7 @@ def breaks_in(text: str) -> int:
 def with_comments(sheet: Sheet, rule: Stretch) -> Stretch:
     """A rule, and the comments that stand directly above it."""
     text, (start, end) = sheet.text, rule
-    parents = around(sheet, start)
-    position = parents[-1].brace + 1 if parents else sheet.starts[bisect_right(sheet.starts, start) - 1]
-    if "/*" not in text[max(position, start - 2_000) : start]:
-        return rule
-    while (stop := find(text, position, ";{")) < start:  # past the siblings before it
-        position = (find(text, stop + 1, "}") if text[stop] == "{" else stop) + 1
+    position = sheet.starts[sheet.lineage(start)[-1]]
     for comment in reversed(list(_COMMENT.finditer(text, position, start))):
         before = space_before(text, comment.start())
         ends_a_line = breaks_in(text[comment.end() : start]) and not breaks_in(before) and comment.start() > len(before)

@@ -22,7 +22,7 @@ def _flaws_of(sheet: Sheet) -> Iterator[str]:
         yield f"{sheet.file} has a merge conflict"
     if unfinished(sheet):
         yield f"{sheet.file} ends inside a rule or a comment"
-    keywords = [block.at_keyword for block in sheet.blocks]
+    keywords = [block.at_keyword for block in sheet.blocks if not block.around.depth]
     if "namespace" in keywords:
         yield f"{sheet.file} has an @namespace"
     if keywords.count("import") > sum(isinstance(link, Import) for link in sheet.links):
@@ -44,9 +44,8 @@ class Workshop:
 
     def rules_inside(self, rule: Rule) -> list[Rule]:
         """The rule, and those nested in it."""
-        span = self.analysis.placement.span(rule.place)
-        near = self.sheet(rule.place).rules_between(span.start + 1, span.start + 1)
-        return [each for each in near if rule.place.start <= each.place.start < rule.place.end]
+        sheet = self.sheet(rule.place)
+        return [each for block in sheet.with_contents(sheet.number_of(rule.place)) for each in block.rules]
 
     @cached_property
     def _pages(self) -> dict[str, dict[object, Page]]:

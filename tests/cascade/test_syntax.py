@@ -4,32 +4,38 @@ import pytest
 import tinycss2
 
 from tests.support.cascades import Generator
+from tiebreak.cascade.sheet import ANONYMOUS
 from tiebreak.cascade.syntax import parse_sheet
 from tiebreak.cascade.text import Lines, common_ends
 
 NOISE = ["{", "}", ";", "/*", "*/", '"', "'", "(", ")", "[", "\\", "url(", "\r\n", "@", ":", ",", "é😀", "!", "\f", " "]
+PIECES = [
+    *["a{top:0}", "b{top:0}", "}", "\n"] * 4, "a{", "b{", "top:0;", "top:1px", ";", "*zoom:1", "\\", "\ufeff", "/**/",
+    "@media print{", "@layer x{", "@layer{", "@layer y;", "@scope(a){", "@font-face{}", "/* tiebreak: intended */",
+]  # fmt: skip
 
 
 def outline(sheet):
+    def named(layer):  # an anonymous layer by its place among the others
+        return [anonymous.setdefault(name, len(anonymous)) if name.startswith(ANONYMOUS) else name for name in layer]
+
+    def described(rule):
+        branches = [(each.selector, each.text, sheet.span(each.place)) for each in rule.branches]
+        declarations = [(each.text, each.intended, sheet.span(each.place)) for each in rule.declarations]
+        where = rule.condition, rule.at_rules, named(rule.layer), rule.at_rule_place and sheet.span(rule.at_rule_place)
+        return sheet.span(rule.place), branches, declarations, where, rule.intended
+
+    anonymous = {}
+    assert len({block.anchor for block in sheet.blocks}) == len(sheet.blocks)
     return [
-        (
-            sheet.span(rule.place),
-            [b.selector for b in rule.branches],
-            [(d.text, sheet.span(d.place)) for d in rule.declarations],
-        )
-        for block in sheet.blocks
-        for rule in block.rules
-    ]
+        (start, block.text, block.lead, block.around.depth, block.skipped, [*map(described, block.rules)])
+        for start, block in zip(sheet.starts, sheet.blocks, strict=True)
+    ] + [named(link.layer) for link in sheet.links]
 
 
 def declarations(text):
     sheet = parse_sheet(text, "a.css")
-    return [
-        (d.text, text[(s := sheet.span(d.place)).start : s.end])
-        for b in sheet.blocks
-        for r in b.rules
-        for d in r.declarations
-    ]
+    return [(d.text, text[(s := sheet.span(d.place)).start : s.end]) for r in sheet.rules for d in r.declarations]
 
 
 @pytest.mark.parametrize(
@@ -60,27 +66,47 @@ def test_edited_text_parses_as_fresh_text_does_and_splits_as_tinycss2_does(seed)
         text = text[:at] + rng.choice(NOISE) + text[at + rng.choice([0, 0, 1, 9]) :]
         sheet = parse_sheet(text, "a.css", previous=sheet)
         assert outline(sheet) == outline(parse_sheet(text, "a.css"))
-        assert "".join(block.text for block in sheet.blocks) == text
+        assert "".join(sheet.blocks[number].text for number in sheet.children()) == text
         theirs = tinycss2.parse_stylesheet(text, skip_comments=True, skip_whitespace=True)
-        assert len(sheet.blocks) - len(theirs) in (0, 1)  # ours has a block for trailing space
+        assert len(sheet.children()) - len(theirs) in (0, 1)  # ours has a block for trailing space
 
 
-def test_an_edit_keeps_the_other_blocks():
-    before = parse_sheet("a{top:0}b{top:0}c{top:0}", "a.css")
-    after = parse_sheet("a{top:0}b{top:10px}c{top:0}", "a.css", previous=before)
-    assert [old is new for old, new in zip(before.blocks, after.blocks, strict=True)] == [True, False, True]
+@pytest.mark.parametrize("seed", range(40))
+def test_edits_at_any_depth_parse_as_fresh_text_does_and_keep_old_blocks_in_order(seed):
+    rng = random.Random(seed)
+    pieces = rng.choices(PIECES, k=40)
+    sheet = parse_sheet("".join(pieces), "a.css")
+    for _ in range(60):
+        for _ in range(rng.choice([1, 1, 2])):
+            at = rng.randrange(len(pieces) + 1)
+            pieces[at : at + rng.randrange(3)] = rng.choices([*PIECES, *pieces], k=rng.randrange(3))
+        before, sheet = sheet, parse_sheet("".join(pieces), "a.css", previous=sheet)
+        assert outline(sheet) == outline(parse_sheet(sheet.text, "a.css"))
+        kept = set(before.blocks) & set(sheet.blocks)
+        assert [each for each in before.blocks if each in kept] == [each for each in sheet.blocks if each in kept]
+
+
+@pytest.mark.parametrize("holder", ["", "@layer a {", "@layer {", "@media print { @scope (p) {", "p { top: 0;"])
+@pytest.mark.parametrize(("old", "new"), [("b{top:0", "b{top:10px"), ("b{", "b b{"), ("b{top:0}", ""), ("/**/", " ")])
+def test_an_edit_keeps_the_other_rules(holder, old, new):
+    text = f"i{{}}/**/{holder}a{{top:0}}b{{top:0}}@media print{{c{{top:0}}}}" + "}" * holder.count("{")
+    before = parse_sheet(text, "a.css")
+    after = parse_sheet(text.replace(old, new), "a.css", previous=before)
+    parsed = {rule.branches[0].text[-1] for rule in set(after.rules) - set(before.rules)}
+    assert parsed <= {"p", "b" if "b" in old else "" if holder else "a"}
+    assert after.links == before.links
 
 
 @pytest.mark.parametrize("css", ["a{" * 5000, "a,b{" + "& &,& + &{" * 40, "@media all{" * 5000])
 def test_nesting_past_the_limits_is_refused_with_a_reason(css):
-    [(_, reason)] = parse_sheet(css, "a.css").blocks[0].refusals
+    [(_, reason)] = filter(None, (block.refusal for block in parse_sheet(css, "a.css").blocks))
     assert "nest" in reason
 
 
 @pytest.mark.parametrize("value", ["9" * 5000, "(" * 5000, "rgb(" * 900, "rgb()", "hsl(1e999 0 0)"])
 def test_hostile_values_and_selectors_do_not_raise(value):
     sheet = parse_sheet(f"b{{top:0}}a:nth-child({value}){{}}a{{z-index:{value}}}", "a.css")
-    assert [d.longhands for b in sheet.blocks for r in b.rules for d in r.declarations if d.longhands] == [{"top": "0"}]
+    assert [d.longhands for r in sheet.rules for d in r.declarations if d.longhands] == [{"top": "0"}]
 
 
 @pytest.mark.parametrize(("encoding", "column"), [("utf-8", 7), ("utf-16", 4), ("utf-32", 3)])

@@ -50,7 +50,7 @@ def offered(analysis):
     """Every edit that is offered anywhere in the project."""
     found, workshop = {}, Workshop(analysis)
     for sheet in analysis.index.sheets.values():
-        for rule in (rule for block in sheet.blocks for rule in block.rules):
+        for rule in sheet.rules:
             places = [each.place for each in rule.declarations] + [rule.selector_place] * rule.has_selector
             for _, each in (pair for place in places for pair in refactorings_at(workshop, sheet.span(place), True)):
                 found[each.title, each.cuts, each.insertions] = each
