@@ -50,6 +50,13 @@ def generated(folder, seed, files=21, scale=1):
     return write(folder, make_site.site(random.Random(seed), scale, files))
 
 
+def layered(folder, seed):
+    """The generated site as one file, all of which is inside one at-rule."""
+    path = generated(folder, seed, 1) / "static/css/00.css"
+    path.write_text(f"@layer site {{\n{path.read_text()}}}\n")
+    return folder
+
+
 def admin_lte(folder, sheet=None):
     """As published, or with its pages linking this sheet and the other builds and the source maps left out."""
     shutil.copytree(*npm("admin-lte@3.2.0"), folder)

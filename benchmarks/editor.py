@@ -9,7 +9,17 @@ import time
 
 import psutil
 
-from benchmarks.common import COMMAND, admin_lte, generated, installed, median_time, p95, scratch_folder, seconds
+from benchmarks.common import (
+    COMMAND,
+    admin_lte,
+    generated,
+    installed,
+    layered,
+    median_time,
+    p95,
+    scratch_folder,
+    seconds,
+)
 from tests.support.lsp import PULL, Editor
 from tests.support.projects import copy_shop, write
 
@@ -17,6 +27,7 @@ SEED, KEYSTROKES = 103, 20
 INPUTS = {
     "21-files": (lambda folder: generated(folder, SEED), "static/css/07.css"),
     "1-file": (lambda folder: generated(folder, SEED, 1), "static/css/00.css"),
+    "1-layer": (lambda folder: layered(folder, SEED), "static/css/00.css"),
     "adminlte": (lambda folder: admin_lte(folder, "adminlte.css"), "dist/css/adminlte.css"),
     "adminlte-min": (lambda folder: admin_lte(folder, "adminlte.min.css"), "dist/css/adminlte.min.css"),
     "shop": (copy_shop, "css/components.css"),

@@ -36,6 +36,10 @@ GROUPS = [
     "@media (max-width: 600px)", "@media (min-width: 700px)", "@media (hover: none)", "@media (prefers-color-scheme: dark)",
     "@container (max-width: 500px)", "@container style(--space: 4px)", "@layer one", "@layer two", "@supports (display: grid)",
 ]  # fmt: skip
+HOLDERS = {
+    "a.css": ("@layer three { ", "}"),
+    "b.css": ("@media screen { @supports (top: 0) { ", "} }"),
+}  # of a whole file
 NAMES = [f"c{number}" for number in range(9)]
 TOKENS = """:root { --ink: #eee; --paper: #111; --space: 8px; --gutter: 3px; --edge: 1px solid red; --fill: none; }
 :root.light { --ink: #111; --paper: #fff; --edge: 2px dotted; }
@@ -49,7 +53,8 @@ body { color: var(--ink); color-scheme: light dark; }
 class Editing:
     def __init__(self, seed):
         self.random = random.Random(seed)
-        self.files = {f"{name}.css": "".join(self.rule() for _ in range(9)) for name in "abc"}
+        self.holders = HOLDERS if seed % 3 == 2 else {}
+        self.files = {f"{n}.css": self.held(f"{n}.css", "".join(self.rule() for _ in range(9))) for n in "abc"}
         self.files["tokens.css"] = TOKENS + ".c1 { float: left; }\n" * (seed % 4 == 0)
         self.files["lacking.css"] = '@import "gone.css";'
         links = "".join(f'<link rel="stylesheet" href="{name}.css">\n' for name in ("tokens", *"abc"))
@@ -59,6 +64,10 @@ class Editing:
         )
         self.files["bench.html"] = "<!doctype html>"
         self.inventory = convert(self.inventory_json(), Inventory)
+
+    def held(self, file, text):
+        opener, closer = self.holders.get(file, ("", ""))
+        return opener + text + closer
 
     def inventory_json(self):
         variants = [
@@ -111,7 +120,9 @@ class Editing:
         file = {"token": "tokens.css", "keyframes": "tokens.css", "layers": "tokens.css"}.get(kind)
         file = "index.html" if kind in ("links", "markup") else file or f"{self.random.choice('abc')}.css"
         before = self.files[file]
-        after = self.files[file] = getattr(self, f"_{kind}")(before)
+        opener, closer = self.holders.get(file, ("", ""))
+        edited = getattr(self, f"_{kind}")(before.removeprefix(opener).removesuffix(closer))
+        after = self.files[file] = self.held(file, edited)
         old, new = before.split("\n"), after.split("\n")
         head = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
         tail = next((n for n, (a, b) in enumerate(zip(old[::-1], new[::-1], strict=False)) if a != b), 0)
