@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import filterfalse
 
 from tiebreak.cascade.layers import Cascade, Ordering, orderings
 from tiebreak.cascade.matching import Match
@@ -29,7 +30,7 @@ class Changes:
     def __init__(self) -> None:
         self.blocks_added: list[Block] = []
         self.blocks_removed: list[Block] = []
-        self.touched: set[Selector] = set()
+        self.touched: dict[Selector, None] = {}
         self.selectors_added: list[Selector] = []
         self.selectors_removed: list[Selector] = []
 
@@ -67,8 +68,8 @@ class Index:
             old, new = (each[key].blocks if key in each else [] for each in (self.sheets, sheets))
             if old is not new:
                 before, after = set(old), set(new)
-                changes.blocks_removed += before - after
-                changes.blocks_added += [block for block in new if block not in before]
+                changes.blocks_removed += filterfalse(after.__contains__, old)
+                changes.blocks_added += filterfalse(before.__contains__, new)
         self.sheets = dict(sheets)
         for block in changes.blocks_added:
             for rule in block.rules:
@@ -77,7 +78,7 @@ class Index:
                 for branch in rule.branches:
                     if is_important:
                         self._important.setdefault(branch.selector, []).append((rule, branch))
-                    changes.touched.add(branch.selector)
+                    changes.touched[branch.selector] = None
                     if branch.selector not in self.rules:
                         changes.selectors_added.append(branch.selector)
                     self.rules.setdefault(branch.selector, []).append((rule, branch))
@@ -94,7 +95,7 @@ class Index:
             for branch in rule.branches:
                 if left := [each for each in self._important.pop(branch.selector, ()) if each[0] is not rule]:
                     self._important[branch.selector] = left
-                changes.touched.add(branch.selector)
+                changes.touched[branch.selector] = None
                 self.rules[branch.selector].remove((rule, branch))
                 if not self.rules[branch.selector]:
                     del self.rules[branch.selector]
