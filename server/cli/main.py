@@ -105,7 +105,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help(sys.stderr)
         return FAILED
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+        # Under PYTHONUNBUFFERED, Python's own stream drops the rest of a write that a signal has cut short.
+        sys.stdout = open(sys.stdout.fileno(), "w", 1, "utf-8", "replace", closefd=False)  # noqa: SIM115
     # Parsing makes millions of objects and hardly any cycles, so collections would only cost time.
     gc.set_threshold(0)
     sys.setswitchinterval(0.0001)  # so that the editor and the browser are answered promptly while a thread is busy

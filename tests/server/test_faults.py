@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.lsp import Editor
 from tests.support.processes import Gate, alive, browsers
-from tests.support.projects import TIEBREAK, commit, edit, git, tiebreak
+from tests.support.projects import TIEBREAK, commit, edit, git, tiebreak, write
 
 SHEET, BASELINE = "css/components.css", "tests/css_snapshot/baseline.json"
 OLD, NEW = "border-radius: var(--radius)", "border-radius: 3px"
@@ -183,3 +183,15 @@ def test_a_cancelled_re_record_writes_nothing_and_leaves_the_drift_on_show(shop,
         gate.open()
         assert editor.first_capture()["changed"] == 3
     assert (shop / BASELINE).read_text() == before
+
+
+def test_output_is_whole_after_a_suspension_in_the_middle_of_a_write(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    write(tmp_path, {"a.css": "".join(f".a{n} {{ top: 0; top: 1px }}\n" for n in range(2000))})
+    with start("check", "--format", "json", cwd=tmp_path) as process:
+        first, job = process.stdout.read(1), psutil.Process(process.pid)  # the rest is more than a pipe holds
+        job.suspend()
+        while job.status() != psutil.STATUS_STOPPED:
+            time.sleep(0.01)
+        job.resume()
+        assert len(json.loads(first + process.stdout.read())["findings"]) == 2000
