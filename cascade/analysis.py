@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+
+from msgspec.structs import replace
 
 from tiebreak.cascade.checks import (
     dead_declaration,
@@ -28,8 +31,10 @@ from tiebreak.cascade.sources import Sources
 from tiebreak.cascade.subjects import FlowRule, Subject, Subjects
 from tiebreak.cascade.text import Span
 
-# Not a set: neighbours in a sheet are neighbours in memory, and judging them in that order takes a third less time.
-_Keys = dict[Selector | Subject, None]
+# What to judge again, each with the only longhands that may have changed for it, if that is known.
+# Neighbours in a sheet are neighbours in memory, so judging them in source order takes a third less time.
+_Stale = dict[Selector | Subject, frozenset[str] | None]
+_NOTHING = Verdict([], {}, set())
 
 
 def _flow_rules(blocks: Iterable[Block]) -> Iterator[FlowRule]:
@@ -78,8 +83,8 @@ class Analysis:
             declarations += self._about
             touched, names = list(self.index.rules | changes.touched), names | self.index.keyframes.keys()
         precedents: Precedents = {}
-        for key in stale:
-            declarations += self._judge(key, precedents)
+        for key, longhands in stale.items():
+            declarations += self._judge(key, longhands, precedents)
         for declaration in dict.fromkeys(declarations):
             self._keep(declaration, self._declaration_drafts(declaration))
         for selector in touched:
@@ -169,43 +174,46 @@ class Analysis:
         self.flow = self.subjects.flow
         return None
 
-    def _everything(self) -> _Keys:
+    def _everything(self) -> _Stale:
         return dict.fromkeys((*self.index.rules, *self.subjects.members))
 
-    def _stale(self, changes: Changes) -> _Keys:
-        stale: _Keys = dict.fromkeys(changes.touched)
+    def _stale(self, changes: Changes) -> _Stale:
+        stale: _Stale = dict.fromkeys(changes.touched)
         if len(stale) > len(self.index.rules) // 2 + 100:  # finding what they reach would cost more than it saves
             return stale | self._everything()
         index, blocks = self.index, changes.blocks_added + changes.blocks_removed
-        edited = frozenset().union(*(index.footprint(rule, self.flow)[0] for block in blocks for rule in block.rules))
+        rules = [rule for block in blocks for rule in block.rules]
+        edited = cache(lambda flow: frozenset().union(*(index.footprint(rule, flow)[0] for rule in rules)))
         for selector in changes.touched:
-            stale |= dict.fromkeys(self.subjects.reached_by(selector))
-            for narrow in index.selectors.maybe_narrower(selector):
+            stale |= {subject: edited(subject.flow) for subject in self.subjects.reached_by(selector)}
+            for narrow in (each for each in index.selectors.maybe_narrower(selector) if each not in stale):
                 footprints = (index.footprint(rule, self.flow)[0] for rule, _ in index.rules[narrow])
-                if narrow not in stale and not all(map(edited.isdisjoint, footprints)) and covers(selector, narrow):
+                if not all(map(edited(self.flow).isdisjoint, footprints)) and covers(selector, narrow):
                     stale[narrow] = None
         return stale
 
-    def _judge(self, key: Selector | Subject, precedents: Precedents) -> set[Declaration]:
-        """Replaces one verdict, and returns the declarations that the old or the new one is about."""
-        before = self._concerned(self._verdicts.pop(key)) if key in self._verdicts else set()
+    def _judge(self, key: Selector | Subject, among: frozenset[str] | None, precedents: Precedents) -> set[Declaration]:
+        """Replaces one verdict, or its ties on some longhands. Returns the declarations that this may matter to."""
+        old, new = self._verdicts.pop(key, _NOTHING), _NOTHING
+        among = None if old.crowded else among
+        if isinstance(key, Selector) and key in self.index.rules:
+            new = judge_selector(self.index, key, self.flow)
+        elif isinstance(key, Subject) and key in self.subjects.members:
+            new = judge_elements(self.index, key, min(self.subjects.members[key]), precedents, among)
+        kept = [] if among is None else [tie for tie in old.ties if tie.longhand not in among]
+        gone = old if among is None else replace(old, ties=[tie for tie in old.ties if tie.longhand in among])
+        before, after = self._concerned(gone), self._concerned(new)
+        if kept or after:
+            self._verdicts[key] = new = replace(new, ties=kept + new.ties) if kept else new
         for declaration in before:
             self._about[declaration].discard(key)
-        if isinstance(key, Selector) and key in self.index.rules:
-            verdict = judge_selector(self.index, key, self.flow)
-        elif isinstance(key, Subject) and key in self.subjects.members:
-            verdict = judge_elements(self.index, key, min(self.subjects.members[key]), precedents)
-        else:
-            return before
-        if after := self._concerned(verdict):
-            self._verdicts[key] = verdict
-        for declaration in after:
+        for declaration in self._concerned(new) if kept and before else after:
             self._about[declaration].add(key)
         return before | after
 
     @staticmethod
     def _concerned(verdict: Verdict) -> set[Declaration]:
-        tied = (each.declaration for tie in verdict.ties for each in (tie.loser, tie.winner))
+        tied = [each.declaration for tie in verdict.ties for each in (tie.loser, tie.winner)]
         return {*verdict.defeated, *verdict.crowded, *tied}
 
     def _declaration_drafts(self, declaration: Declaration) -> Iterator[Draft]:

@@ -39,11 +39,14 @@ def _cut_to_limits(ranked: dict[str, list[Contender]], crowded: set[Declaration]
     return left_out
 
 
-def _disputes(index: Index, candidates: list[Candidate], flow: Flow) -> dict[frozenset[Candidate], list[str]]:
+def _disputes(
+    index: Index, candidates: list[Candidate], flow: Flow, among: frozenset[str] | None
+) -> dict[frozenset[Candidate], list[str]]:
     """The longhands that two rules of equal weight both name, by all the rules that do. Only there can order decide."""
     contested: set[str] = set()
     seen: dict[object, frozenset[str]] = {}
     footprints = [index.footprint(candidate.rule, flow)[0] for candidate in candidates]
+    footprints = footprints if among is None else [each & among for each in footprints]
     for candidate, named in zip(candidates, footprints, strict=True):
         weight = index.is_layered or candidate.match.selector.specificity
         if weight in seen:
@@ -60,7 +63,10 @@ def _disputes(index: Index, candidates: list[Candidate], flow: Flow) -> dict[fro
     return disputes
 
 
-def judge_elements(index: Index, subject: Subject, element: int, precedents: Precedents) -> Verdict:
+def judge_elements(
+    index: Index, subject: Subject, element: int, precedents: Precedents, among: frozenset[str] | None = None
+) -> Verdict:
+    """On all longhands, or on these."""
     boxes: defaultdict[str, list[Candidate]] = defaultdict(list)
     loaded, flow = index.sheets_loaded_by(subject.cascades), subject.flow
     for candidate in index.candidates(subject.matches):
@@ -69,7 +75,7 @@ def judge_elements(index: Index, subject: Subject, element: int, precedents: Pre
     found: list[Tie] = []
     crowded: set[Declaration] = set()
     for box, candidates in boxes.items():
-        for rivals, longhands in _disputes(index, candidates, flow).items():
+        for rivals, longhands in _disputes(index, candidates, flow, among).items():
             key = rivals, frozenset(longhands), subject.cascades, flow, "" if box else subject.style
             if key not in precedents:
                 precedents[key] = _judge_dispute(index, *key)

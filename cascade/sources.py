@@ -40,7 +40,7 @@ class Sources:
     def lines(self, path: str) -> Lines:
         text = self.text(path)
         if path not in self._lines or self._lines[path].text != text:
-            self._lines[path] = Lines(text)
+            self._lines[path] = Lines(text, earlier=self._lines.get(path))
         return self._lines[path]
 
     def where(self, span: Span) -> str:

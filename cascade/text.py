@@ -3,6 +3,7 @@
 import re
 from array import array
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate, count
 from operator import add
@@ -23,15 +24,30 @@ class Span(Struct, frozen=True, order=True, gc=False):
         return self.file == other.file and self.start <= other.end and other.start <= self.end
 
 
+def _line_starts(text: str, offset: int = 0) -> Iterator[int]:
+    """After each break in a text that is at this offset."""
+    breaks = text.replace("\r\n", " \n").replace("\r", "\n") if "\r" in text else text
+    return map(add, accumulate(map(len, breaks.split("\n")[:-1])), count(offset + 1))
+
+
 class Lines:
     """Converts between offsets and zero-based lines and columns, counted in an encoding's code units."""
 
-    def __init__(self, text: str, encoding: str = "utf-32") -> None:
+    def __init__(self, text: str, encoding: str = "utf-32", earlier: "Lines | None" = None) -> None:
+        """`earlier` is for another revision of the text, and spares splitting the lines that are the same."""
         self.text = text
         self.encoding = encoding
-        breaks = text.replace("\r\n", " \n").replace("\r", "\n") if "\r" in text else text
-        self.starts = array("q", [0, *map(add, accumulate(map(len, breaks.split("\n")[:-1])), count(1))])
+        self.starts: array[int] = earlier._edited(text) if earlier else array("q", [0, *_line_starts(text)])
         self._one_unit_each = encoding == "utf-32" or text.isascii()
+
+    def _edited(self, text: str) -> "array[int]":
+        head, tail = common_ends(self.text, text)
+        growth, old = len(text) - len(self.text), self.starts
+        # The lines that meet the edit are split again too, as it can join or part a CR and an LF.
+        first, last = max(1, bisect_left(old, head)), bisect_right(old, len(self.text) - tail)
+        start, end = old[first - 1], old[last] + growth if last < len(old) else len(text)
+        moved = [each + growth for each in old[last + 1 :]]
+        return old[:first] + array("q", [*_line_starts(text[start:end], start), *moved])
 
     @cached_property
     def _wide(self) -> tuple[list[int], list[int]]:

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from functools import cached_property
+from operator import itemgetter
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct
@@ -71,7 +72,7 @@ class Move:
         """`passing` are rules that they are meant to pass."""
         self.workshop, self.sheet, self.origin, self.claims, self.passing = workshop, sheet, origin, claims, passing
         self._reach = frozenset().union(*(reach(declaration.name) for _, declaration in claims))
-        self._crossed: dict[_Leg, Safety] = {}
+        self._crossed: dict[tuple[_Leg, Safety], Safety] = {}
 
     @cached_property
     def _branches(self) -> dict[object, list[tuple[Rule, Branch]]]:
@@ -94,9 +95,9 @@ class Move:
     def to(self, sheet: Sheet, offset: int) -> Safety:
         safety = SAFE
         for each in self._steps(sheet, offset):
-            if isinstance(each, _Leg) and each not in self._crossed:
-                self._crossed[each] = self._cross(each)
-            safety = worst(safety, self._crossed[each] if isinstance(each, _Leg) else each)
+            if isinstance(each, _Leg) and (each, safety) not in self._crossed:
+                self._crossed[each, safety] = self._cross(each, safety)
+            safety = worst(safety, self._crossed[each, safety] if isinstance(each, _Leg) else each)
             if safety.risk > self.workshop.tolerance:
                 break
         return safety
@@ -164,15 +165,16 @@ class Move:
             return Safety(f"no known page loads both {loaded.file} and {lacking.file}")
         return Safety(f"{page.name} loads {loaded.file} but not {lacking.file}")
 
-    def _cross(self, leg: _Leg) -> Safety:
+    def _cross(self, leg: _Leg, safety: Safety) -> Safety:
+        """`safety` is that of the way so far."""
         sheet, (low, high) = self.workshop.analysis.index.sheets[leg.load.sheet], leg.stretch
         if unread := self._unread(sheet, low, high):
             return Safety(unread)
-        floor, safety = next((sheet.starts[n] for n in sheet.lineage(low) if sheet.blocks[n].rules), low), SAFE
+        floor = next((sheet.starts[n] for n in sheet.lineage(low) if sheet.blocks[n].rules), low)
         classes, kin = self._neighbours
         for key, mine in self._branches.items():
             entries = _contents_of(sheet).rules.get(key, [])
-            first, last = (bisect_left(entries, at, key=lambda entry: entry[0]) for at in (floor, high))
+            first, last = (bisect_left(entries, at, key=itemgetter(0)) for at in (floor, high))
             for start, rule, branch, needed in entries[first:last]:
                 if safety.is_doubtful and needed not in classes and branch.selector not in kin:
                     continue  # only evidence of meeting would be worse

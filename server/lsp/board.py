@@ -35,6 +35,7 @@ class Board:
         self._group_of: dict[Draft, _Group] = {}
         self._drafts: dict[_Group, list[Draft]] = {}
         self._entries: dict[_Group, _Entry] = {}
+        self._own: defaultdict[str, dict[_Group, _Entry]] = defaultdict(dict)  # by the file that they are in
         self._naming: defaultdict[str, dict[_Group, _Entry]] = defaultdict(dict)  # by each file that they point into
         self._encoded: Encoded = {}
 
@@ -48,18 +49,15 @@ class Board:
         for group, finding in self._findings(stale):
             files.add(self._add(group, finding))
         for file in files:
-            self._encoded[file] = [entry.encoded for entry in sorted(self._own(file).values(), key=attrgetter("order"))]
+            self._encoded[file] = [entry.encoded for entry in sorted(self._own[file].values(), key=attrgetter("order"))]
         return dict(self._encoded)
 
     def findings_at(self, span: Span) -> list[Finding]:
         lines = self.documents.lines(span.file, self.analysis.sources.text(span.file))
         first, last = lines.number(span.start) - 1, lines.number(span.end) - 1
-        near = (group for group, e in self._own(span.file).items() if e.lines[0][1] <= last and first <= e.lines[0][2])
+        near = (group for group, e in self._own[span.file].items() if e.lines[0][1] <= last and first <= e.lines[0][2])
         found = (each for _, each in self._findings(near) if each.span.touches(span))
         return sorted(found, key=lambda each: (each.span, each.code))
-
-    def _own(self, file: str) -> dict[_Group, _Entry]:
-        return {group: entry for group, entry in self._naming[file].items() if entry.lines[0][0] == file}
 
     def _regroup(self, mapped: set[str]) -> set[_Group]:
         """The groups that gained or lost a draft."""
@@ -103,7 +101,7 @@ class Board:
         files = [finding.span.file, *(each.span.file for each in finding.related)]
         lines = [(file, at["start"]["line"], at["end"]["line"]) for file, at in zip(files, ranges, strict=True)]
         order = lines[0][1], item["range"]["start"]["character"], finding.code
-        entry = self._entries[group] = _Entry(order, lines, Raw(json.encode(item)))
+        entry = self._entries[group] = self._own[files[0]][group] = _Entry(order, lines, Raw(json.encode(item)))
         for file in files:
             self._naming[file][group] = entry
         return files[0]
@@ -112,4 +110,5 @@ class Board:
         lines = self._entries.pop(group).lines
         for file, _, _ in lines:
             self._naming[file].pop(group, None)
+        del self._own[lines[0][0]][group]
         return lines[0][0]

@@ -97,7 +97,7 @@ class Client:
         """A line index in the client's units, kept for each file until its text changes."""
         known = self._lines.get(key)
         if known is None or (known.text is not text and known.text != text):
-            known = self._lines[key] = Lines(text, self.encoding)
+            known = self._lines[key] = Lines(text, self.encoding, known)
         return known
 
     def notify(self, method: str, params: object) -> None:

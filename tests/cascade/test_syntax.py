@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 import tinycss2
@@ -120,3 +121,12 @@ def test_positions_count_the_clients_units(encoding, column):
 def test_common_ends_never_overlap():
     assert common_ends("aaa", "aaaa") == (3, 0)
     assert common_ends("x" * 100_000 + "a-z", "x" * 100_000 + "b-z") == (100_000, 2)
+
+
+def test_lines_after_an_edit_are_those_of_the_fresh_text():
+    rng, lines = random.Random(1), Lines("")
+    for _ in range(3000):
+        at = rng.randint(0, len(lines.text))
+        text = lines.text[:at] + "".join(rng.choices("a\r\n", k=rng.randrange(3))) + lines.text[at + rng.randrange(4) :]
+        lines = Lines(text, earlier=lines)
+        assert [*lines.starts] == [0, *(each.end() for each in re.finditer(r"\r\n?|\n", text))]
