@@ -1,5 +1,6 @@
 """order-sensitive, for @keyframes that share a name: the later replaces the earlier whole."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -10,22 +11,41 @@ from tiebreak.cascade.checks.order_sensitive import CODE, later_sheet
 from tiebreak.cascade.layers import LayerRank, Load, Ordering
 from tiebreak.cascade.limits import CROWDED, MAX_CONDITIONS, rivals_within_limits
 from tiebreak.cascade.logic import ALWAYS, Condition, all_of, both, example, negate
-from tiebreak.cascade.sheet import Keyframes, LayerPath, Place
+from tiebreak.cascade.sheet import Declaration, Keyframes, LayerPath, Place
 from tiebreak.cascade.text import Span
 
+_OFFSET = re.compile(r"((?:entry|exit)(?:-crossing)?|cover|contain)?([-+]?\d*\.?\d+(?:e[-+]?\d+)?)%")
+_NOT_ANIMATED = re.compile(
+    r"(animation-(?!timing-function|composition)|transition-|container-).*"
+    r"|contain|direction|text-orientation|unicode-bidi|will-change|writing-mode"
+)
 
-def _values(keyframes: Keyframes) -> dict[tuple[str, str], tuple[str, Place]]:
+
+def _offset(written: str) -> tuple[str | None, float] | None:
+    """None for one that makes the browser drop its frame."""
+    found = _OFFSET.fullmatch(written)
+    return (found[1], float(found[2])) if found and (found[1] or 0 <= float(found[2]) <= 100) else None
+
+
+def _values(keyframes: Keyframes) -> dict[object, tuple[str, Declaration]]:
+    dropped = {each for written, each in keyframes.frames if each.important or _offset(written) is None}
     return {
-        (offset, longhand): (value, declaration.place)
-        for offset, declaration in keyframes.frames
+        (_offset(written), longhand): (value, declaration)
+        for written, declaration in keyframes.frames
+        if declaration not in dropped
         for longhand, value in declaration.longhands.items()
+        if not _NOT_ANIMATED.fullmatch(longhand)
     }
 
 
-def _difference(own: Keyframes, other: Keyframes) -> Place | None:
-    """The first declaration that the other does not repeat."""
+def _difference(own: Keyframes, other: Keyframes, surely: bool = True) -> Place | None:
+    """The first declaration that the other does not repeat. With `surely`, where neither value is in doubt."""
     theirs = _values(other)
-    return next((at for key, (value, at) in _values(own).items() if key not in theirs or theirs[key][0] != value), None)
+    for key, (value, declaration) in _values(own).items():
+        their_value, rival = theirs.get(key, (None, declaration))
+        if value != their_value and (not surely or (declaration.is_surely_valid and rival.is_surely_valid)):
+            return declaration.place
+    return None
 
 
 class _Entry(NamedTuple):
@@ -54,14 +74,14 @@ def _ranked(
 def ties(
     namesakes: Sequence[Keyframes], ordering: Ordering, span: Callable[[Place], Span]
 ) -> Iterator[tuple[Keyframes, Keyframes]]:
-    """Each winner, and one that it replaces."""
+    """Each winner, and one that it replaces and may differ from."""
     ranked, _ = _ranked(namesakes, ordering, span)
     for at, (_, winner, load, layer, condition) in enumerate(ranked):
         unhidden = [ordering.condition, condition, *(negate(stronger.condition) for stronger in ranked[:at])]
         for _, loser, other_load, other_layer, other_condition in ranked[at + 1 :]:
             is_tie = layer == other_layer or ordering.swap_flips(load, layer, other_load, other_layer)
             if is_tie and winner.is_prefixed == loser.is_prefixed:
-                differs = _difference(loser, winner) or _difference(winner, loser)
+                differs = _difference(loser, winner, surely=False) or _difference(winner, loser, surely=False)
                 if differs and example(all_of((*unhidden, other_condition))) is not None:
                     yield winner, loser
         if condition is ALWAYS:
@@ -75,7 +95,7 @@ def report(namesakes: Sequence[Keyframes], orderings: Sequence[Ordering], projec
     # For each, its rivals and which of the two wins.
     rivals: defaultdict[Keyframes, dict[Keyframes, Keyframes]] = defaultdict(dict)
     for winner, loser in (pair for ordering in orderings for pair in ties(namesakes, ordering, project.span)):
-        if not winner.intended and not loser.intended:
+        if not (winner.intended or loser.intended) and (_difference(loser, winner) or _difference(winner, loser)):
             own, other = (loser, winner) if project.is_own(loser.place) else (winner, loser)
             rivals[own][other] = winner
     for own, others in rivals.items():

@@ -36,6 +36,25 @@ def test_a_value_that_the_browser_drops_neither_kills_nor_ties(value, found):
     assert bool(codes(f".note {{ top: {value} }}", ".wide { top: 1px }")) == bool(found)
 
 
+@pytest.mark.parametrize(
+    ("frames", "differ"),
+    [
+        ("to { top: 2px }", True),
+        ("to { top: 1px } entry 10% { top: 1px }", True),
+        ("to { top: 1px; animation-timing-function: linear }", True),
+        ("to { top: 2px; left: calc(1px+2px) }", True),
+        ("to { top: 1px; top: calc(1px+2px) }", False),
+        ("to { top: 1px; left: 0 !important }", False),
+        ("to { top: 1px; transition: all 1s; animation-name: a; will-change: top }", False),
+        ("100.0% { top: 1px }", False),
+        ("to { top: 1px } 50%, 0 { top: 0 } 101% { top: 0 }", False),
+    ],
+)
+def test_keyframes_of_one_name_tie_only_if_the_browser_would_play_them_differently(frames, differ):
+    pair = "@keyframes k { to { top: 1px } }", f"@keyframes k {{ {frames} }}"
+    assert codes(*pair) == codes(*pair[::-1]) == [("a.css", "order-sensitive")] * differ
+
+
 def test_classes_that_share_an_element_tie():
     [finding] = check("""
         --- index.html
