@@ -79,8 +79,7 @@ def digest(sheet: Sheet) -> _Digest:
                 for branch in rule.branches:
                     lineage, own = needs(branch.selector)
                     found.rules[max(own or lineage, key=len, default="")].append((rule, branch.selector))
-                if "--" in block.text:
-                    found.tokens += [(rule, each) for each in rule.declarations if each.name.startswith("--")]
+                found.tokens += [(rule, each) for each in rule.declarations if each.name.startswith("--")]
             for keyframes in block.keyframes:
                 found.keyframes.append(keyframes)
                 found.tokens += [(keyframes, each) for _, each in keyframes.frames if each.name.startswith("--")]

@@ -83,12 +83,13 @@ def _variant(variant: Variant) -> dict[str, object]:
 def _head(sheet: Sheet, number: int) -> str | None:
     """Enough of a block for the browser to say whether it keeps it. Empty where it surely does, None if nothing."""
     block = sheet.blocks[number]
-    if block.lead == len(block.text) or block.at_keyword == "charset":
+    if block.lead == block.size or block.at_keyword == "charset":
         return None
     if block.at_keyword and block.at_keyword != "media" and not sheet.holds_any(number):
-        return block.text[block.lead :]
-    is_plain = block.at_keyword == "media" or (block.rules and not block.at_keyword and ":" not in block.opening)
-    return "" if is_plain else block.opening + "}"
+        return sheet.text_of(number)[block.lead :]
+    opening = sheet.opening(number)
+    is_plain = block.at_keyword == "media" or (block.rules and not block.at_keyword and ":" not in opening)
+    return "" if is_plain else opening + "}"
 
 
 class Tab:
@@ -173,7 +174,7 @@ class Tab:
         way: list[int] = []
         while True:
             before, after = old.children(was), new.children(now)
-            head, tail = shared_ends([old.blocks[n].text for n in before], [new.blocks[n].text for n in after])
+            head, tail = shared_ends([*map(old.text_of, before)], [*map(new.text_of, after)])
             removed, added = before[head : len(before) - tail], after[head : len(after) - tail]
             if not removed and not added:
                 return True
@@ -191,7 +192,7 @@ class Tab:
         self._mapped[url] = way
         if next(self._patches) % _PATCHES_A_COLLECTION == 0:  # or Chromium lets dropped rule indexes pile up
             await self.session.send("HeapProfiler.collectGarbage")
-        splice = {"removed": len(removed), "added": [new.blocks[number].text for number in added]}
+        splice = {"removed": len(removed), "added": [*map(new.text_of, added)]}
         return await self.call("patch", {"url": url, "levels": levels, **splice}, bool)
 
     async def _send(self, known: dict[Hashable, int], key: Hashable, method: str, payload: dict[str, object]) -> int:

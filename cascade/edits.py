@@ -56,15 +56,14 @@ def _differences(old: Sequence[_T], new: Sequence[_T]) -> Iterator[tuple[slice, 
 
 def is_same_group(old: Sheet, was: int, new: Sheet, now: int) -> bool:
     """Whether two blocks hold nothing but other blocks, under one prelude."""
-    one, other = old.blocks[was], new.blocks[now]
-    is_bare = not any(rule.declarations for rule in one.rules + other.rules)
-    return is_bare and old.holds_any(was) and new.holds_any(now) and one.opening == other.opening
+    is_bare = not any(rule.declarations for rule in old.blocks[was].rules + new.blocks[now].rules)
+    return is_bare and old.holds_any(was) and new.holds_any(now) and old.opening(was) == new.opening(now)
 
 
 def _stretches(old: Sheet, new: Sheet, was: int = -1, now: int = -1) -> Iterator[tuple[list[int], list[int], int]]:
     """Each run of blocks that differs, as it was and is, and the block that now stands there."""
     before, after = old.children(was), new.children(now)
-    for gone, came in _differences([old.blocks[n].text for n in before], [new.blocks[n].text for n in after]):
+    for gone, came in _differences([*map(old.text_of, before)], [*map(new.text_of, after)]):
         pairs = list(zip(before[gone], after[came], strict=False))
         if len(before[gone]) == len(after[came]) and all(is_same_group(old, a, new, b) for a, b in pairs):
             yield from (each for pair in pairs for each in _stretches(old, new, *pair))
@@ -89,8 +88,8 @@ def outline(sheet: Sheet) -> list[object]:
     """What a sheet does besides declaring: where this differs, the edits do not tell the whole story."""
     links = [link if isinstance(link, LayerMention) else (link.url, link.condition, link.layer) for link in sheet.links]
     others = [
-        (block.text.strip(), block.around.at_rules, block.around.context)
-        for block in sheet.blocks
+        (sheet.text_of(number).strip(), block.around.at_rules, block.around.context)
+        for number, block in enumerate(sheet.blocks)
         if block.skipped is not None
     ]
     return [*links, *others, *((each.name, each.condition) for block in sheet.blocks for each in block.keyframes)]
@@ -145,6 +144,6 @@ def _vacancy(gone: Written, new: Sheet, blocks: list[Block], standing: int) -> S
     rules = (rule for block in blocks for rule in block.rules)
     if rule := next((rule for rule in rules if Written(rule, gone.declaration).setting == gone.setting), None):
         return new.span(rule.selector_place)
-    text = new.blocks[standing].text.lstrip()
+    text = new.text_of(standing).lstrip()
     start = new.offset + new.end(standing) - len(text)
     return Span(new.file, start, start + len(text[:200].partition("\n")[0].rstrip()))

@@ -89,8 +89,8 @@ def declared(analysis: Analysis, selector: Selector) -> list[tuple[Rule, Branch]
 def token_sites(analysis: Analysis, name: str, with_uses: bool, with_definitions: bool) -> list[Span]:
     """The declarations that use a custom property, or define it."""
     use = re.compile(re.escape(name) + r"(?![\w-])")
-    blocks = (block for sheet in analysis.index.sheets.values() for block in sheet.blocks if name in block.text)
-    declarations = (each for block in blocks for rule in block.rules for each in rule.declarations)
+    rules = (rule for sheet in analysis.index.sheets.values() for rule in sheet.rules_mentioning(name))
+    declarations = (each for rule in rules for each in rule.declarations)
     found = (
         each
         for each in declarations

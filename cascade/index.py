@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import filterfalse
+from operator import attrgetter
 
 from tiebreak.cascade.layers import Cascade, Ordering, orderings
 from tiebreak.cascade.matching import Match
@@ -12,6 +13,8 @@ from tiebreak.cascade.precedence import Candidate
 from tiebreak.cascade.properties import LEFT_TO_RIGHT, Flow, targets
 from tiebreak.cascade.selectors import Selector
 from tiebreak.cascade.sheet import Block, Branch, Keyframes, Rule, Sheet
+
+_IS_IMPORTANT = attrgetter("important")
 
 
 @lru_cache(maxsize=65536)
@@ -74,7 +77,7 @@ class Index:
         for block in changes.blocks_added:
             for rule in block.rules:
                 self._footprints[rule] = self.footprint(rule)
-                is_important = "!" in block.text and any(declaration.important for declaration in rule.declarations)
+                is_important = any(map(_IS_IMPORTANT, rule.declarations))
                 for branch in rule.branches:
                     if is_important:
                         self._important.setdefault(branch.selector, []).append((rule, branch))

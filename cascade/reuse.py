@@ -40,7 +40,7 @@ class Earlier:
         else:  # not those in the tail, which will be found as they are
             numbers = [each for each in self._near(start) if old.starts[each] + self._growth < self._tail]
         for number in numbers:
-            if old.holds_any(number) and self.text.startswith(old.blocks[number].opening, start):
+            if old.holds_any(number) and self.text.startswith(old.opening(number), start):
                 self._next = number + 1
                 return old.blocks[number].anchor
         return None
@@ -54,9 +54,9 @@ class Earlier:
 
     def _stands(self, number: int, position: int, around: Surroundings) -> bool:
         block = self.sheet.blocks[number]
-        if not self.text.startswith(block.text, position) or block.around != around:
+        if block.around != around or not self.text.startswith(self.sheet.text_of(number), position):
             return False
-        was, now = self.sheet.end(number), position + len(block.text)
+        was, now = self.sheet.end(number), position + block.size
         following = self.sheet.text[was : was + 1]
         is_ended_alike = following not in "}" or following == self.text[now : now + 1]  # as its holder or the text ends
         return is_ended_alike and (number == 0) == (position == 0)  # only the first can start with a BOM

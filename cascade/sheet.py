@@ -119,12 +119,12 @@ class Surroundings(Struct, frozen=True, gc=False):
 class Block(Struct, frozen=True, eq=False, gc=False):
     """A rule or a statement, with the space and comments before it.
 
-    Its text includes the blocks that it holds, but its other fields do not.
+    Its size includes the blocks that it holds, but its other fields do not.
     """
 
     anchor: Anchor
     around: Surroundings
-    text: str
+    size: int
     lead: int  # the length of that space and those comments
     at_keyword: str
     rules: tuple[Rule, ...]
@@ -132,11 +132,6 @@ class Block(Struct, frozen=True, eq=False, gc=False):
     links: tuple[Import | LayerMention, ...]
     refusal: tuple[Place, str] | None  # it is past a limit, and so not analysed
     skipped: str | None  # the prelude of an @font-face or the like, or of a rule that we could not read
-
-    @property
-    def opening(self) -> str:
-        """Up to and including its brace."""
-        return self.text[self.lead : find(self.text, self.lead, "{") + 1]
 
 
 class Sheet:
@@ -171,11 +166,11 @@ class Sheet:
         """Layer mentions, and the imports that come early enough to count."""
         links: list[Import | LayerMention] = []
         may_import = True
-        for block in self.blocks:
+        for number, block in enumerate(self.blocks):
             if block.links:
                 links += [link for link in block.links if may_import or isinstance(link, LayerMention)]
             if may_import and block.at_keyword not in ("import", "charset"):
-                is_statement = block.at_keyword == "layer" and not block.text.endswith("}")
+                is_statement = block.at_keyword == "layer" and not self.text.endswith("}", 0, self.end(number))
                 after_import = any(isinstance(link, Import) for link in links)
                 may_import = not (block.rules or block.at_keyword) or (is_statement and not after_import)
         return links
@@ -191,7 +186,15 @@ class Sheet:
         return bisect_right(self.starts, self._start_of[place.anchor]) - 1
 
     def end(self, number: int) -> int:
-        return self.starts[number] + len(self.blocks[number].text)
+        return self.starts[number] + self.blocks[number].size
+
+    def text_of(self, number: int) -> str:
+        return self.text[self.starts[number] : self.end(number)]
+
+    def opening(self, number: int) -> str:
+        """A block's prelude and its brace."""
+        start = self.starts[number] + self.blocks[number].lead
+        return self.text[start : find(self.text, start, "{") + 1]
 
     def after(self, number: int) -> int:
         """The first block that follows this one and all that it holds."""
@@ -226,6 +229,12 @@ class Sheet:
             found += [number] * (offset < self.end(number) or not self.text)
             number = self.holder(number)
         return found[::-1]
+
+    def rules_mentioning(self, word: str) -> Iterator[Rule]:
+        """Quicker than looking at every declaration."""
+        for block, start in zip(self.blocks, self.starts, strict=True):
+            if block.rules and self.text.find(word, start, start + block.size) >= 0:
+                yield from block.rules
 
     def rules_between(self, start: int, end: int) -> list[Rule]:
         """The rules of the blocks that touch a stretch of the file."""

@@ -106,7 +106,7 @@ class _SheetParser:
         end = parser.rule(at, _marked(around, text, position, start), stops) if start < len(text) else start
         found = parser.rules, parser.keyframes, parser.links, parser.refusal, parser.skipped
         name = at[1].lower() if at else ""
-        self.blocks.insert(slot, Block(anchor, around, text[position:end], start - position, name, *found))
+        self.blocks.insert(slot, Block(anchor, around, end - position, start - position, name, *found))
         return end
 
 

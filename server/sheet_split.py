@@ -109,9 +109,7 @@ class Splitter:
             above, below = (sheet.with_contents(each) for each in (sheet.lineage(sheet.starts[number] - 1)[0], number))
             yield from [rule for block in above for rule in block.rules][-1:]
             yield from [rule for block in below for rule in block.rules][:1]
-        for block in self.sheet.blocks:
-            if "url(" in block.text.lower() or "image" in block.text.lower():
-                yield from (rule for rule in block.rules if any(relative_urls(d.value) for d in rule.declarations))
+        yield from (rule for rule in sheet.rules if any(relative_urls(each.value) for each in rule.declarations))
 
     def _accepted(self, after: EditedTree, parts: Sequence[str]) -> str:
         """Each part keeps the accepted findings that went with it."""

@@ -30,7 +30,7 @@ def unfinished(sheet: Sheet) -> tuple[str, int] | None:
     """The comment, rule, statement or stray text that a sheet ends inside, and where that starts."""
     number = sheet.lineage(len(sheet.text))[0]
     block, origin = sheet.blocks[number], sheet.starts[number]
-    text, start = block.text, block.lead
+    text, start = sheet.text_of(number), block.lead
     if start == len(text):
         is_open = skip(BETWEEN_BLOCKS, text + "a", 0) > start
         return ("comment", len(sheet.text) - len(comments(text)[-1])) if is_open else None

@@ -31,7 +31,7 @@ def _destinations(workshop: Workshop, sheet: Sheet) -> list[tuple[Sheet, bool]]:
 def _first_rule(sheet: Sheet) -> int | None:
     """Where the first rule starts, with its comments. Imports and layer statements must stay above it."""
     for start, block in zip(sheet.starts, sheet.blocks, strict=True):
-        if block.text.endswith("}"):
+        if sheet.text.endswith("}", start, start + block.size):
             return with_comments(sheet, (start + block.lead, 0))[0]
     return None
 

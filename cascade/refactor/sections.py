@@ -99,7 +99,7 @@ def proposed_cuts(sheet: Sheet, parts: int | None = None) -> list[int]:
 
 def heading(sheet: Sheet, start: int, end: int) -> str:
     """A few words for a stretch, fit for a file's name: from its section comment, or else its largest family."""
-    top = len(sheet.blocks[0].text) if start == 0 and sheet.blocks[0].at_keyword == "charset" else start
+    top = sheet.end(0) if start == 0 and sheet.blocks[0].at_keyword == "charset" else start
     if comment := _section_comment(sheet, top, min(end, skip(BETWEEN_BLOCKS, sheet.text, top))):
         plain = unicodedata.normalize("NFKD", comment[0]).encode("ascii", "ignore").decode().lower()
         lines = (re.findall(r"[a-z][a-z\d]*", line) for line in plain.splitlines())

@@ -85,7 +85,7 @@ def _span(workshop: Workshop, site: Site) -> Span:
 
 def _parts(sheet: Sheet, offsets: Sequence[int], folder: str) -> Iterator[tuple[str, str]]:
     stem = re.sub(r"\.css\Z", "", posixpath.basename(sheet.file), flags=re.I)
-    charset = sheet.blocks[0].text + line_break(sheet.text) if sheet.text.startswith('@charset "') else ""
+    charset = sheet.text_of(0) + line_break(sheet.text) if sheet.text.startswith('@charset "') else ""
     width = len(str(len(offsets) + 1))
     for number, (start, end) in enumerate(pairwise([0, *offsets, len(sheet.text)]), 1):
         name = "-".join(filter(None, (stem, f"{number:0{width}}", heading(sheet, start, end))))

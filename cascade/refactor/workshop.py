@@ -100,8 +100,7 @@ class Workshop:
     @cached_property
     def _relative_token(self) -> str:
         sheets = self.analysis.index.sheets.values()
-        blocks = (block for sheet in sheets for block in sheet.blocks if "--" in block.text and "(" in block.text)
-        tokens = (each for block in blocks for rule in block.rules for each in rule.declarations)
+        tokens = (each for sheet in sheets for rule in sheet.rules_mentioning("--") for each in rule.declarations)
         return next((each.name for each in tokens if each.name.startswith("--") and relative_urls(each.value)), "")
 
     def _may_match(self, selector: Selector) -> set[int]:

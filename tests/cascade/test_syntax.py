@@ -29,7 +29,7 @@ def outline(sheet):
     anonymous = {}
     assert len({block.anchor for block in sheet.blocks}) == len(sheet.blocks)
     return [
-        (start, block.text, block.lead, block.around.depth, block.skipped, [*map(described, block.rules)])
+        (start, block.size, block.lead, block.around.depth, block.skipped, [*map(described, block.rules)])
         for start, block in zip(sheet.starts, sheet.blocks, strict=True)
     ] + [named(link.layer) for link in sheet.links]
 
@@ -67,7 +67,7 @@ def test_edited_text_parses_as_fresh_text_does_and_splits_as_tinycss2_does(seed)
         text = text[:at] + rng.choice(NOISE) + text[at + rng.choice([0, 0, 1, 9]) :]
         sheet = parse_sheet(text, "a.css", previous=sheet)
         assert outline(sheet) == outline(parse_sheet(text, "a.css"))
-        assert "".join(sheet.blocks[number].text for number in sheet.children()) == text
+        assert "".join(map(sheet.text_of, sheet.children())) == text
         theirs = tinycss2.parse_stylesheet(text, skip_comments=True, skip_whitespace=True)
         assert len(sheet.children()) - len(theirs) in (0, 1)  # ours has a block for trailing space
 

@@ -24,6 +24,7 @@ def doubling(name, pattern, last):
 INPUTS = {
     "file": ({"a.css": b" " * (65 << 20)}, "larger than 64 MB"),
     "nesting": ({"a.css": "a{" * 100_000}, "nest more than 64 deep"),
+    "held": ({"a.css": "@media all{" * 60 + "/*" + " " * (30 << 20) + "*/" + "}" * 60}, None),
     "brackets": ({"a.css": "a{top:" + "(" * 100_000 + ")" * 100_000 + "}"}, None),
     "expansion": ({"a.css": "a,b{" + "&&&,&&{" * 30 + "top:0" + "}" * 31}, "past 10,000 parts"),
     "imports": (doubling("N.css", '@import "N+1.css";', "p{top:0}") | {"a.css": '@import "0.css";'}, "5,000 sheets"),
