@@ -21,7 +21,7 @@ from benchmarks.common import (
     seconds,
 )
 from tests.support.lsp import PULL, Editor
-from tests.support.projects import copy_shop, write
+from tests.support.projects import ROOT, copy_shop, write
 
 SEED, KEYSTROKES = 103, 20
 INPUTS = {
@@ -96,11 +96,13 @@ def main(names):
         with scratch_folder() as scratch:
             make, path = INPUTS[name]
             root = write(make(scratch / "site"), PEER_SETTINGS)
-            theirs = session([peers / "vscode-css-language-server", "--stdio"], root, path)
-            ours = session([COMMAND, "lsp"], root, path)
-            cached = statistics.median(session([COMMAND, "lsp"], root, path, False)["start"] for _ in range(3))
+            peer, mine = [peers / "vscode-css-language-server", "--stdio"], [COMMAND, "lsp"]
+            theirs, ours = session(peer, root, path), session(mine, root, path)
+            commands = peer, [*mine, "--no-cache"], mine, [sys.executable, ROOT / "benchmarks/empty_server.py"]
+            starts = [[session(each, root, path, False)["start"] for each in commands] for _ in range(5)]
+            theirs["start"], ours["start"], cached, least = map(statistics.median, zip(*starts, strict=True))
             print(f"{name}: ours / vscode-css-language-server, in ms (p95); {ours.pop('MB'):.0f} MB")
-            for key, value in [("start, cached", cached), *ours.items()]:
+            for key, value in [("start, pygls", least), ("start, cached", cached), *ours.items()]:
                 peer = theirs[key.partition(",")[0]]
                 print(f"  {key:14} {value * 1000:7.1f} / {peer * 1000:7.1f}  {peer / value:5.2f}x")
             sheets = list(root.rglob("*.css"))
