@@ -26,8 +26,11 @@ def covers(wide: Selector, narrow: Selector) -> bool:
 
 def _embeds(wide: Selector, at: int, narrow: Selector, on: int) -> bool:
     """Whether the element that matches `narrow` up to compound `on` matches `wide` up to compound `at`."""
-    if on > _MAX_CHAIN or not all(_implied(simple, narrow, on) for simple in wide.compounds[at]):
+    if on > _MAX_CHAIN:
         return False
+    for simple in wide.compounds[at]:
+        if not _implied(simple, narrow, on):
+            return False
     if at == 0:
         return True
     wanted = wide.combinators[at - 1]

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from tiebreak.capture.errors import Failure
+from tiebreak.server import __version__
 from tiebreak.server.report.formats import FORMATS
 from tiebreak.server.report.terminal import plain
 
@@ -99,7 +100,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     arguments = parser.parse_args(argv)
     if arguments.version:
-        print(f"tiebreak {import_module('importlib.metadata').version('tiebreak')}", flush=True)
+        print(f"tiebreak {__version__}", flush=True)
         return CLEAN
     if arguments.command is None:
         parser.print_help(sys.stderr)

@@ -3,7 +3,6 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable
-from importlib.metadata import version
 from typing import Any
 
 from lsprotocol import types
@@ -13,6 +12,7 @@ from pygls.lsp.server import LanguageServer
 
 from tiebreak.capture.errors import Failure
 from tiebreak.cascade.text import Span
+from tiebreak.server import __version__
 from tiebreak.server.lsp import actions, navigation, views
 from tiebreak.server.lsp.client import ERROR, Client, Protocol
 from tiebreak.server.lsp.commands import COMMANDS
@@ -24,7 +24,7 @@ from tiebreak.server.lsp.transport import serve_on_stdio
 
 class Server:
     def __init__(self, use_cache: bool) -> None:
-        self.lsp = LanguageServer("tiebreak", version("tiebreak"), protocol_cls=Protocol)
+        self.lsp = LanguageServer("tiebreak", __version__, protocol_cls=Protocol)
         self.client, self.use_cache = Client(self.lsp), use_cache
         self.folders: list[Folder] = []
         self.has_workspace = self.is_shut_down = False
