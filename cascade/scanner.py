@@ -12,7 +12,7 @@ Token = Any  # tinycss2 ships no types
 
 COMMENT = r"/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/|\Z)"
 STRING = "|".join(rf"{quote}(?:[^{quote}\\\n\r\f]++|\\\r\n|\\.)*+{quote}?" for quote in "\"'")
-_BARE_URL = r"""(?<=[uU][rR][lL])(?<![\w-]...)\((?!\s*["'])(?:[^)\\]++|\\.)*+\)?"""
+_BARE_URL = r"""(?<=[uU][rR][lL])(?<![\w@#-]...)\((?!\s*["'])(?:[^)\\]++|\\.)*+\)?"""
 _OPAQUE = rf"{COMMENT}|{STRING}|\\.?|{_BARE_URL}|/"
 _FLAT_BRACKETS = r"""\([^(){}\[\]"'\\/]*+\)|\[[^(){}\[\]"'\\/]*+\]"""
 _UP_TO_STRUCTURE = re.compile(rf"""(?:[^(){{}}\[\];"'\\/]++|{_OPAQUE}|{_FLAT_BRACKETS})*+""", re.S)

@@ -75,3 +75,14 @@ def test_findings_follow_an_opener_that_swallows_most_of_a_sheet(opener):
     analysis, text = analyse(dict(files)), files[path := "static/css/00.css"]
     for each in (text.replace("}\n.hidden", f"}}\n{opener}.hidden"), text):
         assert_follows(analysis, files | {path: each}, path)
+
+
+@pytest.mark.parametrize("crowd", [0, 300])
+def test_an_edit_to_one_longhand_of_an_element_keeps_what_was_found_of_the_others(crowd):
+    page = '<!doctype html><link rel=stylesheet href=a.css><p class="a b c">'
+    rest = ".a { margin: 0 } .b { margin-left: 1px }" + "".join(
+        f".{'ab'[n % 2]} {{ top: {n}px }}" for n in range(crowd)
+    )
+    files = {"index.html": page, "a.css": rest + ".c { margin-top: 1px }"}
+    analysis = analyse(dict(files))
+    assert_follows(analysis, files | {"a.css": rest + ".c { margin-top: 0 }"}, "a.css")

@@ -1,5 +1,6 @@
 import random
 import re
+from itertools import permutations
 
 import pytest
 import tinycss2
@@ -45,6 +46,10 @@ def declarations(text):
         ("a{COLOR : red ! IMPORTANT }", [("color: red !important", "COLOR : red ! IMPORTANT")]),
         ('a{content:"};";top:0', [('content: "};"', 'content:"};"'), ("top: 0", "top:0")]),
         ("a{background:url(a;}'.png)}", [("background: url(a;}'.png)", "background:url(a;}'.png)")]),
+        (
+            "a{--x:@url(();});--y:#url(();})}",
+            [("--x: @url(();})", "--x:@url(();})"), ("--y: #url(();})", "--y:#url(();})")],
+        ),
         ("a{--X: b {c:d};}", [("--X: b {c:d}", "--X: b {c:d}")]),
         ("a{/*}*/top/**/:0/* x */;}", [("top: 0", "top/**/:0")]),
         ("a{b:hover{top:0}}", [("top: 0", "top:0")]),
@@ -85,6 +90,12 @@ def test_edits_at_any_depth_parse_as_fresh_text_does_and_keep_old_blocks_in_orde
         assert outline(sheet) == outline(parse_sheet(sheet.text, "a.css"))
         kept = set(before.blocks) & set(sheet.blocks)
         assert [each for each in before.blocks if each in kept] == [each for each in sheet.blocks if each in kept]
+
+
+@pytest.mark.parametrize("pair", [*permutations(["a{}\ufeffb{}", "\ufeffb{}"])])
+def test_an_edit_can_make_a_bom_first_or_no_longer_so(pair):
+    edited = parse_sheet(pair[1], "a.css", previous=parse_sheet(pair[0], "a.css"))
+    assert outline(edited) == outline(parse_sheet(pair[1], "a.css"))
 
 
 @pytest.mark.parametrize("holder", ["", "@layer a {", "@layer {", "@media print { @scope (p) {", "p { top: 0;"])
