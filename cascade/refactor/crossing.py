@@ -36,11 +36,16 @@ _FOREIGN_BOX = re.compile(r"::-(moz|ms|o)-|:-\w+-(input-)?placeholder\b(?!-)", r
 class _Contents(Struct):
     """A sheet's rules by weight, in source order, and the blocks that hold what we could not read."""
 
-    rules: defaultdict[object, list[tuple[int, Rule, Branch, str]]]  # each with a class that its subject needs, if any
+    rules: defaultdict[object, list[tuple[int, Rule, Branch, str]]]  # each with its `_needed`
     unread: list[int]
 
 
 _contents: WeakKeyDictionary[Sheet, _Contents] = WeakKeyDictionary()
+
+
+def _needed(selector: Selector) -> str:
+    """A class that its subject needs, if any."""
+    return next((each.name for each in selector.compounds[-1] if each.kind == "."), "")
 
 
 def _contents_of(sheet: Sheet) -> _Contents:
@@ -50,8 +55,9 @@ def _contents_of(sheet: Sheet) -> _Contents:
             found.unread += [number] * (block.skipped is not None)
             for rule in block.rules:
                 for branch in rule.branches:
-                    needed = next((each.name for each in branch.selector.compounds[-1] if each.kind == "."), "")
-                    found.rules[weight(branch.selector)].append((start + block.lead, rule, branch, needed))
+                    found.rules[weight(branch.selector)].append(
+                        (start + block.lead, rule, branch, _needed(branch.selector))
+                    )
     return _contents[sheet]
 
 
@@ -83,14 +89,14 @@ class Move:
         return found
 
     @cached_property
-    def _neighbours(self) -> tuple[set[str], set[Selector]]:
-        """The classes that their known elements can have, and the selectors that may be wider or narrower."""
+    def _neighbours(self) -> set[str]:
+        """The classes that their known elements can have, or that a wider or a narrower selector needs."""
         if not self.workshop.tolerance:  # the first doubt ends the search
-            return set(), set()
+            return set()
         own = {branch.selector for rule, _ in self.claims for branch in rule.branches}
         index = self.workshop.analysis.index.selectors
         kin = own.union(*map(index.maybe_wider, own), *map(index.maybe_narrower, own))
-        return {""}.union(*map(self.workshop.classes_beside, own)), kin
+        return {""}.union(*map(self.workshop.classes_beside, own), map(_needed, kin))
 
     def to(self, sheet: Sheet, offset: int) -> Safety:
         safety = SAFE
@@ -171,12 +177,12 @@ class Move:
         if unread := self._unread(sheet, low, high):
             return Safety(unread)
         floor = next((sheet.starts[n] for n in sheet.lineage(low) if sheet.blocks[n].rules), low)
-        classes, kin = self._neighbours
+        classes = self._neighbours
         for key, mine in self._branches.items():
             entries = _contents_of(sheet).rules.get(key, [])
             first, last = (bisect_left(entries, at, key=itemgetter(0)) for at in (floor, high))
             for start, rule, branch, needed in entries[first:last]:
-                if safety.is_doubtful and needed not in classes and branch.selector not in kin:
+                if needed not in classes and safety.is_doubtful:
                     continue  # only evidence of meeting would be worse
                 for other in rule.declarations if rule not in self.passing else ():
                     if low <= start + other.place.start < high and not self._reach.isdisjoint(reach(other.name)):

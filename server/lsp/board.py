@@ -18,10 +18,13 @@ from tiebreak.server.lsp.documents import Documents
 from tiebreak.server.workspace import Workspace
 
 _Group = object  # stands for the drafts that make one finding
+_ORDER = attrgetter("start", "code")
 
 
 class _Entry(Struct, frozen=True, gc=False):
-    order: tuple[int, int, str]
+    start: tuple[int, int]  # the line and the column
+    end: tuple[int, int]
+    code: str
     lines: list[tuple[str, int, int]]  # the file, first and last line of its own range, then of the related ones
     encoded: Raw
 
@@ -49,15 +52,14 @@ class Board:
         for group, finding in self._findings(stale):
             files.add(self._add(group, finding))
         for file in files:
-            self._encoded[file] = [entry.encoded for entry in sorted(self._own[file].values(), key=attrgetter("order"))]
+            self._encoded[file] = [entry.encoded for entry in sorted(self._own[file].values(), key=_ORDER)]
         return dict(self._encoded)
 
     def findings_at(self, span: Span) -> list[Finding]:
         lines = self.documents.lines(span.file, self.analysis.sources.text(span.file))
-        first, last = lines.number(span.start) - 1, lines.number(span.end) - 1
-        near = (group for group, e in self._own[span.file].items() if e.lines[0][1] <= last and first <= e.lines[0][2])
-        found = (each for _, each in self._findings(near) if each.span.touches(span))
-        return sorted(found, key=lambda each: (each.span, each.code))
+        start, end = lines.position(span.start), lines.position(span.end)
+        near = (group for group, entry in self._own[span.file].items() if entry.start <= end and start <= entry.end)
+        return sorted((each for _, each in self._findings(near)), key=lambda each: (each.span, each.code))
 
     def _regroup(self, mapped: set[str]) -> set[_Group]:
         """The groups that gained or lost a draft."""
@@ -100,8 +102,10 @@ class Board:
         ranges = chain([item["range"]], (each["location"]["range"] for each in item["relatedInformation"]))
         files = [finding.span.file, *(each.span.file for each in finding.related)]
         lines = [(file, at["start"]["line"], at["end"]["line"]) for file, at in zip(files, ranges, strict=True)]
-        order = lines[0][1], item["range"]["start"]["character"], finding.code
-        entry = self._entries[group] = self._own[files[0]][group] = _Entry(order, lines, Raw(json.encode(item)))
+        start, end = ((at["line"], at["character"]) for at in item["range"].values())
+        entry = self._entries[group] = self._own[files[0]][group] = _Entry(
+            start, end, finding.code, lines, Raw(json.encode(item))
+        )
         for file in files:
             self._naming[file][group] = entry
         return files[0]
