@@ -60,15 +60,24 @@ def is_same_group(old: Sheet, was: int, new: Sheet, now: int) -> bool:
     return is_bare and old.holds_any(was) and new.holds_any(now) and old.opening(was) == new.opening(now)
 
 
-def _stretches(old: Sheet, new: Sheet, was: int = -1, now: int = -1) -> Iterator[tuple[list[int], list[int], int]]:
-    """Each run of blocks that differs, as it was and is, and the block that now stands there."""
+def _stretches(old: Sheet, new: Sheet, was: int = -1, now: int = -1) -> Iterator[tuple[list[int], list[int], Span]]:
+    """Each run of blocks that differs, as it was and is, and the first line of what now stands there."""
     before, after = old.children(was), new.children(now)
     for gone, came in _differences([*map(old.text_of, before)], [*map(new.text_of, after)]):
         pairs = list(zip(before[gone], after[came], strict=False))
         if len(before[gone]) == len(after[came]) and all(is_same_group(old, a, new, b) for a, b in pairs):
             yield from (each for pair in pairs for each in _stretches(old, new, *pair))
+        elif came.start == len(after) and now >= 0:  # only the holder's closing brace
+            yield before[gone], [], _first_line(new, new.end(after[-1]), new.end(now))
         else:
-            yield before[gone], after[came], [*after, now if now >= 0 else after[-1]][came.start]
+            standing = after[min(came.start, len(after) - 1)]
+            yield before[gone], after[came], _first_line(new, new.starts[standing], new.end(standing))
+
+
+def _first_line(sheet: Sheet, start: int, end: int) -> Span:
+    text = sheet.text[start:end].lstrip()
+    start = sheet.offset + end - len(text)
+    return Span(sheet.file, start, start + len(text[:200].partition("\n")[0].rstrip()))
 
 
 def _blocks(sheet: Sheet, numbers: list[int]) -> list[Block]:
@@ -105,7 +114,7 @@ def edits(old: Sheet, new: Sheet) -> list[Edit]:
         before, after = written(old, _blocks(old, was)), written(new, new_blocks)
         keys = ([(each.setting, each.declaration.text) for each in side] for side in (before, after))
         for gone, came in _differences(*keys):
-            removed += [(each, _vacancy(each, new, new_blocks, standing)) for each in before[gone]]
+            removed += [(each, _vacancy(each, new, new_blocks) or standing) for each in before[gone]]
             added += after[came]
         stretch_of.update(dict.fromkeys((*before, *after), stretch))
 
@@ -139,11 +148,8 @@ def _blamed(old: Written, new: Written) -> Place:
     return new.declaration.place
 
 
-def _vacancy(gone: Written, new: Sheet, blocks: list[Block], standing: int) -> Span:
-    """The selector of the rule that a declaration left, or the first line of whatever now stands there."""
+def _vacancy(gone: Written, new: Sheet, blocks: list[Block]) -> Span | None:
+    """The selector of the rule that a declaration left, if that is still there."""
     rules = (rule for block in blocks for rule in block.rules)
-    if rule := next((rule for rule in rules if Written(rule, gone.declaration).setting == gone.setting), None):
-        return new.span(rule.selector_place)
-    text = new.text_of(standing).lstrip()
-    start = new.offset + new.end(standing) - len(text)
-    return Span(new.file, start, start + len(text[:200].partition("\n")[0].rstrip()))
+    rule = next((rule for rule in rules if Written(rule, gone.declaration).setting == gone.setting), None)
+    return new.span(rule.selector_place) if rule else None

@@ -6,6 +6,7 @@ import pytest
 import tinycss2
 
 from tests.support.cascades import Generator
+from tiebreak.cascade.edits import edits
 from tiebreak.cascade.sheet import ANONYMOUS
 from tiebreak.cascade.syntax import parse_sheet
 from tiebreak.cascade.text import Lines, common_ends
@@ -141,3 +142,11 @@ def test_lines_after_an_edit_are_those_of_the_fresh_text():
         text = lines.text[:at] + "".join(rng.choices("a\r\n", k=rng.randrange(3))) + lines.text[at + rng.randrange(4) :]
         lines = Lines(text, earlier=lines)
         assert [*lines.starts] == [0, *(each.end() for each in re.finditer(r"\r\n?|\n", text))]
+
+
+@pytest.mark.parametrize(("gone", "blamed"), [("a{top:0}", "b{top:1px}"), ("b{top:1px}", "}"), ("top:1px", "b")])
+def test_what_is_deleted_inside_an_at_rule_is_blamed_on_its_own_place(gone, blamed):
+    old = "@layer x {\ni{top:2px}\na{top:0}\nb{top:1px}\n}\nb{top:3px}"
+    [edit] = edits(parse_sheet(old, "a.css"), parse_sheet(new := old.replace(gone, ""), "a.css"))
+    assert new[edit.span.start : edit.span.end] == blamed
+    assert abs(edit.span.start - old.index(gone)) <= 2
