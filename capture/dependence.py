@@ -74,12 +74,13 @@ def digest(sheet: Sheet) -> _Digest:
     if sheet not in _digests:
         # Measuring writes to style attributes, which a selector on them would notice.
         found = _Digest(defaultdict(list), [], [], re.search(r"\[\s*style\b", sheet.text, re.I) is not None)
+        for rule in sheet.rules_mentioning("--"):
+            found.tokens += [(rule, each) for each in rule.declarations if each.name.startswith("--")]
         for block in sheet.blocks:
             for rule in block.rules:
                 for branch in rule.branches:
                     lineage, own = needs(branch.selector)
                     found.rules[max(own or lineage, key=len, default="")].append((rule, branch.selector))
-                found.tokens += [(rule, each) for each in rule.declarations if each.name.startswith("--")]
             for keyframes in block.keyframes:
                 found.keyframes.append(keyframes)
                 found.tokens += [(keyframes, each) for _, each in keyframes.frames if each.name.startswith("--")]

@@ -11,9 +11,10 @@ from tiebreak.capture.inventory import Variant
 from tiebreak.capture.regions import Regions
 from tiebreak.capture.site import Scene
 from tiebreak.capture.steady import ALL_FAMILIES
+from tiebreak.capture.suspects import sheet_suspects
 from tiebreak.capture.tab import Found, Shortcuts, Survey
 from tiebreak.capture.targets import Batch, Reading, Target
-from tiebreak.cascade.edits import Written, edits, outline
+from tiebreak.cascade.edits import Written
 from tiebreak.cascade.sheet import Rule
 
 # getComputedStyle gives these as laid out.
@@ -81,12 +82,10 @@ def edited(old: Scene, new: Scene) -> list[Written] | None:
     """The declarations that differ, as they were and as they are. None if more than declarations differ."""
     if old.markup != new.markup or old.page.cascade != new.page.cascade:
         return None
-    found: list[Written] = []
-    for key, sheet in new.sheets.items():
-        if sheet.text != old.sheets[key].text:
-            if outline(sheet) != outline(old.sheets[key]):
-                return None
-            found += [side for edit in edits(old.sheets[key], sheet) for side in edit.sides]
+    suspects = [each for key, sheet in new.sheets.items() for each in sheet_suspects(old.sheets[key], sheet)]
+    if any(each.kind == "sheet" for each in suspects):
+        return None
+    found = [side for each in suspects for side in each.sides]
     return found if all(isinstance(each.holder, Rule) for each in found) else None
 
 

@@ -38,10 +38,12 @@ def _describe(edit: Edit) -> str:
     return f"{'moved' if edit.old.setting == edit.new.setting else 'changed the selector or conditions of'} {after}"
 
 
-@lru_cache(maxsize=32)
 def sheet_suspects(old: Sheet, new: Sheet) -> list[Suspect]:
-    if old.text == new.text:
-        return []
+    return [] if old.text == new.text else _edited_sheet_suspects(old, new)
+
+
+@lru_cache(maxsize=32)
+def _edited_sheet_suspects(old: Sheet, new: Sheet) -> list[Suspect]:
     found = [Suspect("declaration", edit.span, _describe(edit), tuple(edit.sides)) for edit in edits(old, new)]
     if outline(old) != outline(new):
         found.append(Suspect("sheet", changed_line(new.file, old.text, new.text, new.offset), "changed an at-rule"))

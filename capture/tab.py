@@ -12,7 +12,7 @@ from tiebreak.capture.bench import FORCE, FORCED_STATES
 from tiebreak.capture.inventory import Variant
 from tiebreak.capture.site import Markup, Scene, plain_url
 from tiebreak.capture.targets import Batch
-from tiebreak.cascade.edits import is_same_group, shared_ends
+from tiebreak.cascade.edits import is_same_group, unshared
 from tiebreak.cascade.sheet import Sheet
 
 if TYPE_CHECKING:
@@ -173,9 +173,8 @@ class Tab:
         levels, was, now = [], -1, -1
         way: list[int] = []
         while True:
-            before, after = old.children(was), new.children(now)
-            head, tail = shared_ends([*map(old.text_of, before)], [*map(new.text_of, after)])
-            removed, added = before[head : len(before) - tail], after[head : len(after) - tail]
+            before = old.children(was)
+            head, removed, added = unshared(old, before, new, new.children(now))
             if not removed and not added:
                 return True
             is_mapped = url in self._mapped and self._mapped[url][: len(way)] == way

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import compress, count
+from operator import ne
 from typing import TypeVar
 
 from msgspec import Struct
@@ -41,8 +43,8 @@ class Edit(Struct, frozen=True, eq=False):
 def shared_ends(old: Sequence[_T], new: Sequence[_T]) -> tuple[int, int]:
     """How many items two lists share at their start, and then at their end."""
     limit = min(len(old), len(new))
-    head = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), limit)
-    tail = next((at for at, (a, b) in enumerate(zip(old[::-1], new[::-1], strict=False)) if a != b), limit)
+    head = next(compress(count(), map(ne, old, new)), limit)
+    tail = next(compress(count(), map(ne, reversed(old), reversed(new))), limit)
     return head, min(tail, limit - head)
 
 
@@ -60,17 +62,28 @@ def is_same_group(old: Sheet, was: int, new: Sheet, now: int) -> bool:
     return is_bare and old.holds_any(was) and new.holds_any(now) and old.opening(was) == new.opening(now)
 
 
+def unshared(old: Sheet, before: list[int], new: Sheet, after: list[int]) -> tuple[int, list[int], list[int]]:
+    """How many blocks two lists share at their start, and each without what they share at either end."""
+    start = 0
+    # Most are the very same objects, which is quicker to see than that their texts are equal.
+    for was, now in ((old.blocks.__getitem__, new.blocks.__getitem__), (old.text_of, new.text_of)):
+        head, tail = shared_ends([*map(was, before)], [*map(now, after)])
+        start, before, after = start + head, before[head : len(before) - tail], after[head : len(after) - tail]
+    return start, before, after
+
+
 def _stretches(old: Sheet, new: Sheet, was: int = -1, now: int = -1) -> Iterator[tuple[list[int], list[int], Span]]:
     """Each run of blocks that differs, as it was and is, and the first line of what now stands there."""
-    before, after = old.children(was), new.children(now)
+    children = new.children(now)
+    skipped, before, after = unshared(old, old.children(was), new, children)
     for gone, came in _differences([*map(old.text_of, before)], [*map(new.text_of, after)]):
         pairs = list(zip(before[gone], after[came], strict=False))
         if len(before[gone]) == len(after[came]) and all(is_same_group(old, a, new, b) for a, b in pairs):
             yield from (each for pair in pairs for each in _stretches(old, new, *pair))
-        elif came.start == len(after) and now >= 0:  # only the holder's closing brace
-            yield before[gone], [], _first_line(new, new.end(after[-1]), new.end(now))
+        elif skipped + came.start == len(children) and now >= 0:  # only the holder's closing brace
+            yield before[gone], [], _first_line(new, new.end(children[-1]), new.end(now))
         else:
-            standing = after[min(came.start, len(after) - 1)]
+            standing = children[min(skipped + came.start, len(children) - 1)]
             yield before[gone], after[came], _first_line(new, new.starts[standing], new.end(standing))
 
 
