@@ -200,16 +200,18 @@ class Analysis:
             new = judge_selector(self.index, key, self.flow)
         elif isinstance(key, Subject) and key in self.subjects.members:
             new = judge_elements(self.index, key, min(self.subjects.members[key]), precedents, among)
-        kept = [] if among is None else [tie for tie in old.ties if tie.longhand not in among]
-        gone = old if among is None else replace(old, ties=[tie for tie in old.ties if tie.longhand in among])
-        before, after = self._concerned(gone), self._concerned(new)
-        if kept or after:
-            self._verdicts[key] = new = replace(new, ties=kept + new.ties) if kept else new
+        if among is not None:
+            new = replace(new, ties=[tie for tie in old.ties if tie.longhand not in among] + new.ties)
+        before, after = self._concerned(old), self._concerned(new)
+        if after:
+            self._verdicts[key] = new
         for declaration in before:
             self._about[declaration].discard(key)
-        for declaration in self._concerned(new) if kept and before else after:
+        for declaration in after:
             self._about[declaration].add(key)
-        return before | after
+        if among is None:
+            return before | after
+        return self._concerned(replace(new, ties=[tie for tie in old.ties + new.ties if tie.longhand in among]))
 
     @staticmethod
     def _concerned(verdict: Verdict) -> set[Declaration]:

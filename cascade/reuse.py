@@ -66,7 +66,7 @@ class Earlier:
         old = self.sheet
         if (holder := old.holder(number)) < 0:
             return len(old.text)
-        origin = old.starts[holder] + old.blocks[holder].lead
+        origin = old.origin(holder)
         for rule in old.blocks[holder].rules:
             at = bisect_left(rule.declarations, old.starts[number] - origin, key=_START)
             if at < len(rule.declarations):

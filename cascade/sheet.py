@@ -185,6 +185,10 @@ class Sheet:
     def number_of(self, place: Place) -> int:
         return bisect_right(self.starts, self._start_of[place.anchor]) - 1
 
+    def origin(self, number: int) -> int:
+        """Where a block's rule starts, past the space and comments before it."""
+        return self.starts[number] + self.blocks[number].lead
+
     def end(self, number: int) -> int:
         return self.starts[number] + self.blocks[number].size
 
@@ -193,7 +197,7 @@ class Sheet:
 
     def opening(self, number: int) -> str:
         """A block's prelude and its brace."""
-        start = self.starts[number] + self.blocks[number].lead
+        start = self.origin(number)
         return self.text[start : find(self.text, start, "{") + 1]
 
     def after(self, number: int) -> int:

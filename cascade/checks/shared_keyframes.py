@@ -48,6 +48,10 @@ def _difference(own: Keyframes, other: Keyframes, surely: bool = True) -> Place 
     return None
 
 
+def _differ(one: Keyframes, other: Keyframes, surely: bool) -> bool:
+    return bool(_difference(one, other, surely) or _difference(other, one, surely))
+
+
 class _Entry(NamedTuple):
     rank: tuple[bool, LayerRank, int, Span]
     keyframes: Keyframes
@@ -81,8 +85,7 @@ def ties(
         for _, loser, other_load, other_layer, other_condition in ranked[at + 1 :]:
             is_tie = layer == other_layer or ordering.swap_flips(load, layer, other_load, other_layer)
             if is_tie and winner.is_prefixed == loser.is_prefixed:
-                differs = _difference(loser, winner, surely=False) or _difference(winner, loser, surely=False)
-                if differs and example(all_of((*unhidden, other_condition))) is not None:
+                if _differ(winner, loser, surely=False) and example(all_of((*unhidden, other_condition))) is not None:
                     yield winner, loser
         if condition is ALWAYS:
             return
@@ -95,7 +98,7 @@ def report(namesakes: Sequence[Keyframes], orderings: Sequence[Ordering], projec
     # For each, its rivals and which of the two wins.
     rivals: defaultdict[Keyframes, dict[Keyframes, Keyframes]] = defaultdict(dict)
     for winner, loser in (pair for ordering in orderings for pair in ties(namesakes, ordering, project.span)):
-        if not (winner.intended or loser.intended) and (_difference(loser, winner) or _difference(winner, loser)):
+        if not (winner.intended or loser.intended) and _differ(winner, loser, surely=True):
             own, other = (loser, winner) if project.is_own(loser.place) else (winner, loser)
             rivals[own][other] = winner
     for own, others in rivals.items():

@@ -211,7 +211,7 @@ class Move:
             return DOUBTFUL
         analysis = self.workshop.analysis
         subject = "the same elements" if shared is None else analysis.element(shared)[0]
-        where = analysis.sources.where(analysis.placement.span(other.place))
+        where = self.workshop.where(other.place)
         return Safety(f"{shorten(branch.text)} ({where}) is in the way: both set {longhand} on {subject}")
 
     def _unread(self, sheet: Sheet, low: int, high: int) -> str:
@@ -219,12 +219,12 @@ class Move:
         has_box = any(branch.selector.pseudo_element for rule, _ in self.claims for branch in rule.branches)
         for number in _contents_of(sheet).unread:
             block = sheet.blocks[number]
-            start, end, prelude = sheet.starts[number] + block.lead, sheet.end(number), block.skipped or ""
+            start, end, prelude = sheet.origin(number), sheet.end(number), block.skipped or ""
             if not low <= start < high or _INERT.match(prelude) or (_FOREIGN_BOX.search(prelude) and not has_box):
                 continue
             names = _PROPERTY.findall(sheet.text, start + len(prelude), end)
             is_statement = prelude.startswith("@") and not names
             if is_statement or any(not self._reach.isdisjoint(reach(name.lower())) for name in names):
-                where = self.workshop.analysis.sources.where(sheet.span(Place(block.anchor, 0, 0)))
+                where = self.workshop.where(Place(block.anchor, 0, 0))
                 return f"{shorten(prelude)} ({where}) is in the way: Chromium drops it, but it may apply elsewhere"
         return ""

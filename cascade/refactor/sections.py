@@ -50,7 +50,7 @@ def _section_comment(sheet: Sheet, start: int, end: int) -> re.Match[str] | None
 def _cut_before(sheet: Sheet, number: int) -> tuple[int, re.Match[str] | None] | None:
     """The start of the line above which a block and its comments can be cut off, and its section comment."""
     start = sheet.starts[number]
-    body = start + sheet.blocks[number].lead
+    body = sheet.origin(number)
     comment = _section_comment(sheet, start, body)
     offset = comment.start() if comment else with_comments(sheet, (body, body))[0]
     offset -= len(space_before(sheet.text, offset, " \t"))
@@ -61,7 +61,7 @@ def _cut_before(sheet: Sheet, number: int) -> tuple[int, re.Match[str] | None] |
 def cut_above(sheet: Sheet, start: int, end: int) -> int | None:
     """For the top-level rule that starts in this stretch, if one does."""
     number = sheet.lineage(start)[0]
-    found = start <= sheet.starts[number] + sheet.blocks[number].lead <= end and _cut_before(sheet, number)
+    found = start <= sheet.origin(number) <= end and _cut_before(sheet, number)
     return found[0] if found else None
 
 

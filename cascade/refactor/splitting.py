@@ -45,7 +45,7 @@ def cut_offset(sheet: Sheet, lines: Lines, line: int) -> int:
     if any(block.at_keyword == "import" and not block.around.depth for block in sheet.blocks[number:]):
         raise Unsplittable(f"line {line} of {sheet.file} is above an @import; cut below the last one")
     start = sheet.starts[number]
-    body = start + sheet.blocks[number].lead
+    body = sheet.origin(number)
     holders = [(each.span(), "a comment") for each in re.compile(COMMENT).finditer(sheet.text, start, body)]
     for (first, last), what in [*holders, ((body, sheet.end(number)), "a rule")]:
         if first < offset < last:

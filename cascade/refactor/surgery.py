@@ -29,7 +29,7 @@ class Construct(Struct, frozen=True):
 
 
 def construct(sheet: Sheet, number: int) -> Construct:
-    start = sheet.starts[number] + sheet.blocks[number].lead
+    start = sheet.origin(number)
     return Construct(start, find(sheet.text, start, "{"), sheet.end(number))
 
 
